@@ -1,0 +1,37 @@
+"""The present, and the dates and times that users type."""
+
+from datetime import UTC, date, datetime, time
+
+from ladder.errors import InputError
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def midnight(day: date) -> datetime:
+    return datetime.combine(day, time(), UTC)
+
+
+def stamp(moment: datetime) -> str:
+    return f"{moment.astimezone(UTC):%Y-%m-%d %H:%M} UTC"
+
+
+def parse_date(value: str | date, option: str) -> date:
+    try:
+        day = date.fromisoformat(str(value))
+    except ValueError:
+        raise InputError(f"{option}: {str(value)!r} is not a date. Write it like 2026-08-18.") from None
+    if not 1900 <= day.year <= 2100:
+        raise InputError(f"{option}: {day} is out of range. Give a date from 1900 to 2100.")
+    return day
+
+
+def parse_time(value: str | datetime, option: str) -> datetime:
+    """A time typed as an option. Without an offset it is UTC, as the option's help says."""
+    try:
+        moment = datetime.fromisoformat(str(value).upper())
+    except ValueError:
+        raise InputError(f"{option}: {value!r} is not a time. Write it like 2026-08-17T20:00Z.") from None
+    parse_date(moment.date(), option)
+    return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

@@ -1,0 +1,158 @@
+"""What each importable file holds, and the checks that its rows must pass."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import polars as pl
+
+from ladder.catalog import TEMPERATURES, Catalog
+from ladder.errors import InputError
+from ladder.store import tables
+from ladder.store.append import with_day_end
+from ladder.store.cells import Conventions, typed
+from ladder.store.sheet import Sheet, read_sheet
+from ladder.store.strikes import strikes_from_rules
+from ladder.store.tables import NUMBER, TEXT, TIME, Schema, Table
+from ladder.store.units import check_units
+
+IMPORTED = "import"
+STRIKE_TYPES = ("between", "greater", "greater_or_equal", "less", "less_or_equal")
+_UPPER_CASE = ("station", "ticker", "event_ticker", "series", "symbol")
+_LOWER_CASE = ("quantity", "model", "feed", "source", "strike_type", "result")
+
+
+@dataclass(frozen=True)
+class Format:
+    table: Table
+    required: tuple[str, ...]
+    check: Callable[[Sheet, Catalog], Sheet]
+    extra: Schema = field(default_factory=dict)
+    aliases: Mapping[str, str] = field(default_factory=dict)
+
+
+def read_columns(sheet: Sheet, schema: Schema, required: tuple[str, ...], conventions: Conventions) -> Sheet:
+    """Gives every column of the schema its type, and refuses a required one that is absent or empty."""
+    if absent := [name for name in required if name not in sheet.rows.columns]:
+        raise InputError(f"{sheet.path} has no column {', '.join(absent)}. It needs {', '.join(required)}.")
+    sheet = sheet.with_columns(*(pl.lit(None).alias(name) for name in schema if name not in sheet.rows.columns))
+    sheet = sheet.with_columns(*(typed(sheet, name, kind, conventions) for name, kind in schema.items()))
+    for name in required:
+        sheet.refuse(pl.col(name).is_null(), name, "the value is missing. Fill it in or remove the row.")
+    return sheet.with_columns(
+        *(pl.col(name).str.to_uppercase() for name in _UPPER_CASE if name in schema),
+        *(pl.col(name).str.to_lowercase() for name in _LOWER_CASE if name in schema),
+    )
+
+
+def read_rows(path: Path, form: Format, catalog: Catalog, conventions: Conventions) -> pl.DataFrame:
+    schema = form.table.schema | form.extra
+    sheet = read_columns(read_sheet(path, schema, form.aliases), schema, form.required, conventions)
+    return form.check(sheet, catalog).rows
+
+
+def one_of(sheet: Sheet, column: str, choices: tuple[str, ...]) -> None:
+    sheet.refuse(~pl.col(column).is_in(choices), column, f"{{value}} is not one of {', '.join(choices)}.")
+
+
+def _known_stations(sheet: Sheet, catalog: Catalog) -> None:
+    sheet.refuse(
+        ~pl.col("station").is_in(list(catalog.stations)),
+        "station",
+        "{value} is not a known station. Add it to a stations.yaml beside this file, with its latitude, "
+        "longitude, timezone and unit.",
+    )
+
+
+def _forecasts(sheet: Sheet, catalog: Catalog) -> Sheet:
+    _known_stations(sheet, catalog)
+    one_of(sheet, "quantity", TEMPERATURES)
+    sheet.refuse(pl.col("spread") < 0, "spread", "{value} is negative. A spread is a standard deviation.")
+    sheet.refuse(
+        pl.col("available_at") < pl.col("run_time"),
+        "available_at",
+        "{value} is before run_time. Give the time at which the run was published.",
+    )
+    return check_units(sheet.with_columns(pl.col("feed").fill_null(IMPORTED)), catalog, ("model", "feed"))
+
+
+def _observations(sheet: Sheet, catalog: Catalog) -> Sheet:
+    _known_stations(sheet, catalog)
+    one_of(sheet, "quantity", TEMPERATURES)
+    sheet = sheet.with_columns(pl.col("source").fill_null(IMPORTED), with_day_end(sheet.rows, catalog)["day_end"])
+    return check_units(sheet, catalog)
+
+
+def _readings(sheet: Sheet, catalog: Catalog) -> Sheet:
+    _known_stations(sheet, catalog)
+    _not_known_before(sheet, "time")
+    return check_units(sheet, catalog)
+
+
+def _not_known_before(sheet: Sheet, column: str, known: str = "available_at") -> None:
+    sheet.refuse(pl.col(known) < pl.col(column), known, f"{{value}} is before {column}. Check the time zones.")
+
+
+def _rungs(sheet: Sheet, catalog: Catalog) -> Sheet:
+    if sheet.rows["strike_type"].has_nulls():
+        columns = {"strike_type": TEXT, "floor_strike": NUMBER, "cap_strike": NUMBER}
+        stated = [
+            (strikes[0] is None and strikes_from_rules(rules or "")) or strikes
+            for rules, *strikes in sheet.rows.select("rules_primary", *columns).iter_rows()
+        ]
+        sheet = sheet.with_columns(*pl.DataFrame([tuple(each) for each in stated], columns, orient="row"))
+    kind, floor, cap = pl.col("strike_type"), pl.col("floor_strike"), pl.col("cap_strike")
+    sheet.refuse(kind.is_null(), "strike_type", "the value is missing, and no rules_primary states the bounds.")
+    one_of(sheet, "strike_type", STRIKE_TYPES)
+    one_of(sheet, "result", ("yes", "no", "scalar"))
+    sheet.refuse(floor.is_null() & ~kind.str.starts_with("less"), "floor_strike", "this strike type needs it.")
+    sheet.refuse(cap.is_null() & ~kind.str.starts_with("greater"), "cap_strike", "this strike type needs it.")
+    sheet.refuse((kind == "between") & (cap < floor), "cap_strike", "{value} is below floor_strike.")
+    for later in ("close_time", "settled_at", "available_at"):
+        _not_known_before(sheet, "open_time", later)
+    return sheet
+
+
+def _quotes(sheet: Sheet, catalog: Catalog) -> Sheet:
+    for side in ("yes_bid", "yes_ask"):
+        sheet.refuse(~pl.col(side).is_between(0, 1), side, "{value} is not from 0 to 1. Give dollars, not cents.")
+        sheet.refuse(pl.col(f"{side}_size") < 0, f"{side}_size", "{value} is negative.")
+    _not_known_before(sheet, "time")
+    return sheet
+
+
+def _bars(sheet: Sheet, catalog: Catalog) -> Sheet:
+    for column in tables.BARS.values:
+        sheet.refuse(pl.col(column) <= 0, column, "{value} is not a positive price.")
+    _not_known_before(sheet, "end_time")
+    return sheet
+
+
+FORMATS = {
+    form.table.name: form
+    for form in (
+        Format(
+            tables.FORECASTS,
+            ("station", "date", "quantity", "model", "value", "available_at"),
+            _forecasts,
+            {"unit": TEXT},
+        ),
+        Format(tables.OBSERVATIONS, ("station", "date", "quantity", "value"), _observations, {"unit": TEXT}),
+        Format(tables.READINGS, ("station", "time", "value"), _readings, {"unit": TEXT}, {"metar": "raw"}),
+        Format(
+            tables.RUNGS,
+            ("ticker", "event_ticker", "series", "date", "open_time", "close_time"),
+            _rungs,
+            tables.RESULTS.values | {"settled_at": TIME, "rules_primary": TEXT},
+            {"series_ticker": "series", "settlement_ts": "settled_at"},
+        ),
+        Format(
+            tables.QUOTES,
+            ("ticker", "time", "yes_bid", "yes_ask"),
+            _quotes,
+            aliases={f"yes_{side}_dollars": f"yes_{side}" for side in ("bid", "ask")}
+            | {name: f"yes_{side}_size" for side in ("bid", "ask") for name in (f"{side}_size", f"yes_{side}_size_fp")},
+        ),
+        Format(tables.BARS, ("symbol", "end_time", "close"), _bars),
+    )
+}

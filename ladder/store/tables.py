@@ -1,0 +1,94 @@
+"""The store's tables. Each row has one `available_at`: the time from which it could be known."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import polars as pl
+
+TEXT = pl.String()
+NUMBER = pl.Float64()
+DATE = pl.Date()
+TIME = pl.Datetime("us", "UTC")
+
+Schema = dict[str, pl.DataType]
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    series: Schema  # rows are read a series at a time ...
+    position: Schema  # ... over a range of the first of these columns
+    values: Schema
+
+    @cached_property
+    def identity(self) -> list[str]:
+        """The columns that the versions of one fact share."""
+        return [*self.series, *self.position]
+
+    @cached_property
+    def key(self) -> list[str]:
+        return [*self.identity, "available_at"]
+
+    @cached_property
+    def schema(self) -> Schema:
+        return self.series | self.position | {"available_at": TIME} | self.values
+
+    @property
+    def axis(self) -> str:
+        return next(iter(self.position), "available_at")
+
+    def conform(self, rows: pl.DataFrame) -> pl.DataFrame:
+        """The table's columns in order, with nulls for those that are absent."""
+        return rows.select(
+            (pl.col(name) if name in rows.columns else pl.lit(None)).cast(kind).alias(name)
+            for name, kind in self.schema.items()
+        )
+
+    def definition(self) -> str:
+        kinds = {TEXT: "TEXT", NUMBER: "REAL", DATE: "INTEGER", TIME: "INTEGER"}
+        columns = ", ".join(f"{name} {kinds[kind]}" for name, kind in self.schema.items())
+        return f"CREATE TABLE {self.name} ({columns}, PRIMARY KEY ({', '.join(self.key)})) WITHOUT ROWID"
+
+
+FORECASTS = Table(
+    "forecasts",
+    {"quantity": TEXT, "station": TEXT, "model": TEXT, "feed": TEXT},
+    {"date": DATE},
+    {"value": NUMBER, "spread": NUMBER, "run_time": TIME, "note": TEXT},
+)
+OBSERVATIONS = Table(
+    "observations", {"quantity": TEXT, "station": TEXT, "source": TEXT}, {"date": DATE}, {"value": NUMBER}
+)
+READINGS = Table("readings", {"station": TEXT}, {"time": TIME}, {"value": NUMBER, "raw": TEXT})
+RUNGS = Table(
+    "rungs",
+    {"series": TEXT},
+    {"date": DATE, "ticker": TEXT},
+    {
+        "event_ticker": TEXT,
+        "strike_type": TEXT,
+        "floor_strike": NUMBER,
+        "cap_strike": NUMBER,
+        "open_time": TIME,
+        "close_time": TIME,
+    },
+)
+RESULTS = Table(
+    "results", {"series": TEXT}, {"date": DATE, "ticker": TEXT}, {"result": TEXT, "expiration_value": NUMBER}
+)
+QUOTES = Table(
+    "quotes",
+    {"ticker": TEXT},
+    {"time": TIME},
+    {"yes_bid": NUMBER, "yes_ask": NUMBER, "yes_bid_size": NUMBER, "yes_ask_size": NUMBER},
+)
+BARS = Table(
+    "bars",
+    {"symbol": TEXT},
+    {"end_time": TIME},
+    {"open": NUMBER, "high": NUMBER, "low": NUMBER, "close": NUMBER},
+)
+FEES = Table("fees", {"series": TEXT}, {"since": TIME}, {"multiplier": NUMBER})
+FLAGS = Table("flags", {"name": TEXT}, {}, {"value": TEXT})
+
+TABLES = {table.name: table for table in (FORECASTS, OBSERVATIONS, READINGS, RUNGS, RESULTS, QUOTES, BARS, FEES, FLAGS)}

@@ -1,0 +1,39 @@
+"""Tables written as CSV, JSON or Parquet."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ladder.errors import InputError
+from ladder.files import replacing, write_text
+
+_ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
+
+
+def as_csv(table: pl.DataFrame) -> str:
+    # A leading apostrophe keeps a spreadsheet from running text as a formula. Import takes it off again.
+    inert = pl.col(pl.String).str.replace(r"^(['=+\-@\t\r])", "'$1").replace("", None)
+    return table.with_columns(inert).write_csv(datetime_format=_ISO_TIME)
+
+
+def as_json(table: pl.DataFrame) -> str:
+    return table.with_columns(pl.col(pl.Datetime).dt.strftime(_ISO_TIME)).write_json() + "\n"
+
+
+def check_suffix(path: Path, *others: str) -> str:
+    suffixes = (".csv", ".json", ".parquet", *others)
+    if path.suffix.lower() not in suffixes:
+        raise InputError(f"Cannot tell the format of {path}. End its name in one of {', '.join(suffixes)}.")
+    return path.suffix.lower()
+
+
+def write_table(table: pl.DataFrame, path: Path) -> None:
+    """Writes atomically, in the format that the suffix names."""
+    match check_suffix(path):
+        case ".csv":
+            write_text(path, as_csv(table))
+        case ".json":
+            write_text(path, as_json(table))
+        case ".parquet":
+            with replacing(path) as scratch:
+                table.write_parquet(scratch)
