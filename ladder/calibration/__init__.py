@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: distributions and the methods that fit them."""

@@ -1,0 +1,165 @@
+"""Forecast distributions. Each object holds one distribution per case, along the first axis."""
+
+import math
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from scipy import special
+
+from ladder.arrays import Floats, Ints, ratio
+
+TAIL = 1e-5  # `support` may leave out this much on each side
+
+
+@dataclass(frozen=True)
+class Distribution(ABC):
+    @abstractmethod
+    def cdf(self, x: Floats) -> Floats:
+        """P(outcome < x), for x shaped (cases, points)."""
+
+    @abstractmethod
+    def support(self) -> Floats:
+        """A range that holds nearly all of the probability, shaped (cases, 2)."""
+
+    def take(self, rows: Ints) -> Self:
+        def part(value: Any) -> Any:
+            if isinstance(value, Distribution):
+                return value.take(rows)
+            return value[rows] if isinstance(value, np.ndarray) else value
+
+        return replace(self, **{each.name: part(getattr(self, each.name)) for each in fields(self)})
+
+    def between(self, lower: Floats, upper: Floats) -> Floats:
+        """The probability of one interval per case."""
+        return np.diff(self.cdf(np.stack([lower, upper], axis=1)))[:, 0].clip(0, 1)
+
+    def quantiles(self, *levels: float) -> Floats:
+        """Shaped (cases, levels), by bisection."""
+        low, high = (np.repeat(end[:, None], len(levels), axis=1) for end in self.support().T)
+        for _ in range(30):
+            middle = (low + high) / 2
+            below = self.cdf(middle) < np.array(levels)
+            low, high = np.where(below, middle, low), np.where(below, high, middle)
+        return (low + high) / 2
+
+
+@dataclass(frozen=True)
+class _Scaled(Distribution):
+    location: Floats
+    scale: Floats
+
+    def __post_init__(self) -> None:
+        # Users' entries pass lists, Series and single numbers.
+        arrays = np.broadcast_arrays(np.asarray(self.location, float), np.asarray(self.scale, float))
+        object.__setattr__(self, "location", arrays[0])
+        object.__setattr__(self, "scale", np.where(arrays[1] > 0, arrays[1], np.nan))
+
+    def _standardised(self, x: Floats) -> Floats:
+        return (x - self.location[:, None]) / self.scale[:, None]
+
+    def _around(self, reach: float) -> Floats:
+        return self.location[:, None] + self.scale[:, None] * np.array([-reach, reach])
+
+
+@dataclass(frozen=True)
+class Normal(_Scaled):
+    def cdf(self, x: Floats) -> Floats:
+        return special.ndtr(self._standardised(x))
+
+    def support(self) -> Floats:
+        return self._around(-special.ndtri(TAIL))
+
+
+@dataclass(frozen=True)
+class StudentT(_Scaled):
+    freedom: float
+
+    def cdf(self, x: Floats) -> Floats:
+        return student_cdf(self._standardised(x), self.freedom)
+
+    def support(self) -> Floats:
+        return self._around(-special.stdtrit(self.freedom, TAIL))
+
+
+def student_cdf(t: Floats, freedom: float) -> Floats:
+    if freedom % 2 or freedom > 30:
+        return special.stdtr(freedom, t)
+    # For even degrees of freedom the CDF is a short polynomial (Abramowitz and Stegun 26.7.4), many times faster.
+    t = t.clip(-1e12, 1e12)
+    inverse = 1 / (freedom + t * t)
+    terms = [math.comb(2 * j, j) / 4**j for j in reversed(range(int(freedom) // 2))]
+    return (0.5 + 0.5 * t * np.sqrt(inverse) * np.polyval(terms, freedom * inverse)).clip(0, 1)
+
+
+@dataclass(frozen=True)
+class Tabulated(Distribution):
+    """A CDF that is linear between `points`, where it rises from 0 to 1 through `cumulative`."""
+
+    points: Floats
+    cumulative: Floats
+
+    def cdf(self, x: Floats) -> Floats:
+        return interpolate_rows(x, self.points, self.cumulative)
+
+    def support(self) -> Floats:
+        return self.points[:, [0, -1]]
+
+
+@dataclass(frozen=True)
+class Pieces(Distribution):
+    """Cases that take their distributions from different parts: case i is row `row[i]` of `parts[part[i]]`."""
+
+    parts: tuple[Distribution, ...]
+    part: Ints  # -1 for a case with no distribution
+    row: Ints
+
+    @classmethod
+    def of(cls, count: int, pieces: list[tuple[Ints, Distribution]]) -> Self:
+        """Later pieces take the place of earlier ones."""
+        part, row = np.full(count, -1), np.zeros(count, int)
+        for index, (cases, _) in enumerate(pieces):
+            part[cases], row[cases] = index, np.arange(len(cases))
+        return cls(tuple(distribution for _, distribution in pieces), part, row)
+
+    def _groups(self) -> list[tuple[Ints, Distribution]]:
+        groups = [(index, np.flatnonzero(self.part == index)) for index in np.unique(self.part) if index >= 0]
+        return [(cases, self.parts[index].take(self.row[cases])) for index, cases in groups]
+
+    def cdf(self, x: Floats) -> Floats:
+        result = np.full(x.shape, np.nan)
+        for cases, distribution in self._groups():
+            result[cases] = distribution.cdf(x[cases])
+        return result
+
+    def support(self) -> Floats:
+        result = np.full((len(self.part), 2), np.nan)
+        for cases, distribution in self._groups():
+            result[cases] = distribution.support()
+        return result
+
+
+def interpolate_rows(x: Floats, points: Floats, values: Floats) -> Floats:
+    """`np.interp` for each row, flat beyond the ends."""
+    width = points.shape[1]
+    starts = np.arange(len(points))[:, None] * width
+    left = np.broadcast_to(starts, x.shape)
+    points, values = points.ravel(), values.ravel()
+    for power in reversed(range(width.bit_length())):
+        candidate = np.minimum(left + 2**power, starts + width - 2)
+        left = np.where(points[candidate] <= x, candidate, left)
+    share = ratio(x - points[left], points[left + 1] - points[left], 1.0).clip(0, 1)
+    return values[left] + share * (values[left + 1] - values[left])
+
+
+def bucket_probabilities(forecast: Distribution, edges: Floats) -> Floats:
+    """Shaped (cases, buckets), from inner edges shaped (cases, buckets - 1)."""
+    return np.diff(forecast.cdf(edges), prepend=0.0, append=1.0, axis=-1).clip(0, 1)
+
+
+def whole_number_edges(span: Floats, most: int = 400) -> Floats:
+    """Half-integer edges that cover each case's span, shaped (cases, edges)."""
+    first, last = np.floor(span[:, 0]), np.ceil(span[:, 1])
+    width = min(int((last - first).max(initial=0)) + 2, most)
+    return np.maximum(first, (first + last - most) // 2)[:, None] - 0.5 + np.arange(width)

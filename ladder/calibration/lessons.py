@@ -1,0 +1,79 @@
+"""Running sums over what had become known by each day's read. Everything that learns daily is built on them."""
+
+from dataclasses import dataclass, fields
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ladder.arrays import Bools, Floats, Ints
+
+YEAR = 365.25
+
+
+@dataclass(frozen=True)
+class Lessons:
+    """Outcomes on a grid of days and stations, in the order in which they became known.
+
+    A correction is two lessons: the old value with sign -1, and the new one with sign +1.
+    """
+
+    shape: tuple[int, int]  # days, stations
+    day: Ints
+    station: Ints
+    known: Ints  # the first day whose read knew it, always after `day`
+    value: Floats
+    sign: Floats
+
+    def where(self, keep: Bools) -> Self:
+        return type(self)(self.shape, *(getattr(self, each.name)[keep] for each in fields(self)[1:]))
+
+    def since(self, first: int) -> Self:
+        """The lessons of the grid that starts on a later day."""
+        kept = self.where(self.day >= first)
+        shape = (self.shape[0] - first, self.shape[1])
+        return type(self)(shape, kept.day - first, kept.station, kept.known - first, kept.value, kept.sign)
+
+    def of(self, grid: NDArray[Any]) -> NDArray[Any]:
+        """Each lesson's own cell of a grid shaped (days, stations, ...)."""
+        return grid[self.day, self.station]
+
+    @cached_property
+    def _arrivals(self) -> tuple[Ints, Ints, Ints]:
+        cells = self.known * self.shape[1] + self.station
+        alone = np.bincount(cells)[cells] == 1
+        return cells, np.flatnonzero(alone), np.flatnonzero(~alone)
+
+    def _discounted(self, terms: Floats, decay: complex) -> NDArray[Any]:
+        weights = self.sign * decay ** (self.known - self.day)
+        weighted = terms * weights.reshape(-1, *[1] * (terms.ndim - 1))
+        cells, alone, shared = self._arrivals
+        sums = np.zeros((self.shape[0] * self.shape[1], *terms.shape[1:]), weighted.dtype)
+        sums[cells[alone]] = weighted[alone]
+        np.add.at(sums, cells[shared], weighted[shared])
+        sums = sums.reshape(*self.shape, *terms.shape[1:])
+        for day in range(1, len(sums)):
+            sums[day] += decay * sums[day - 1]
+        return sums
+
+    def sums(self, *terms: Floats, half_life: float = np.inf) -> list[Floats]:
+        """For each term shaped (lessons, ...), its running sum shaped (days, stations, ...).
+
+        A lesson's weight halves with every `half_life` days since its own day.
+        """
+        return list(np.moveaxis(self._discounted(np.stack(terms, axis=1), 0.5 ** (1 / half_life)), 2, 0))
+
+    def seasonal_sums(self, *terms: Floats, half_life: float = np.inf) -> list[Floats]:
+        """As `sums`, weighted also by (1 + cos a) / 2, where a is the angle between the two times of year."""
+        stacked, decay = np.stack(terms, axis=1), 0.5 ** (1 / half_life)
+        turning = self._discounted(stacked, decay * np.exp(2j * np.pi / YEAR)).real
+        return list(np.moveaxis((self._discounted(stacked, decay) + turning) / 2, 2, 0))
+
+    def newest(self) -> Floats:
+        """The value of the latest day known at each read, shaped (days, stations)."""
+        added = np.flatnonzero(self.sign > 0)
+        by_day = added[np.argsort(self.day[added], kind="stable")]
+        rank = np.full(self.shape, -1)
+        np.maximum.at(rank, (self.known[by_day], self.station[by_day]), np.arange(len(by_day)))
+        return np.append(self.value[by_day], np.nan)[np.maximum.accumulate(rank)]

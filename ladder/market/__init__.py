@@ -1,0 +1,1 @@
+"""Rungs, buckets, quotes, fees and orders."""

@@ -1,0 +1,55 @@
+"""Imported rows that are well formed, but disagree with each other."""
+
+import polars as pl
+
+from ladder.catalog import TEMPERATURES, Catalog
+from ladder.market.ladders import close_tick_gaps
+from ladder.market.rungs import INFINITY, bounds, series_table
+from ladder.store.tables import RUNGS
+from ladder.store.truth import truth_versions
+from ladder.store.units import POSSIBLE_FAHRENHEIT
+from ladder.store.view import View
+
+
+def disagreements(view: View, catalog: Catalog, table: str, rows: pl.DataFrame) -> dict[str, int]:
+    """Counts of each kind that occurs among a file's rows."""
+    match table:
+        case "rungs":
+            counts = _rungs(view, catalog, rows)
+        case "quotes":
+            closes = view.current(RUNGS).unique("ticker", keep="last").select("ticker", "close_time")
+            quotes = rows.join(closes, on="ticker", how="left")
+            counts = quotes.select(
+                (pl.col("time") > pl.col("close_time")).sum().alias("quotes after their market's close"),
+                (pl.col("yes_bid") > pl.col("yes_ask")).sum().alias("quotes with the bid above the ask"),
+                pl.col("close_time").null_count().alias("quotes of rungs that are not stored"),
+            ).row(0, named=True)
+        case "observations":
+            early = (rows["available_at"] < rows["day_end"]).sum()
+            counts = {"observations dated before their climate day ended, so partial and never truth": int(early)}
+        case "forecasts":
+            absurd = (~rows["value"].is_between(*POSSIBLE_FAHRENHEIT)).sum()
+            counts = {"forecasts of impossible temperatures, which no entry will use": int(absurd)}
+        case _:
+            counts = {}
+    return {kind: count for kind, count in counts.items() if count}
+
+
+def _rungs(view: View, catalog: Catalog, rows: pl.DataFrame) -> dict[str, int]:
+    rungs = rows.unique("ticker", keep="last").join(series_table(catalog), on="series")
+    is_temperature = pl.col("quantity").is_in(TEMPERATURES)
+    rungs = pl.concat(rungs.filter(is_temperature == whole).with_columns(bounds(whole)) for whole in (True, False))
+    rungs = close_tick_gaps(rungs.sort("event_ticker", "lower").with_columns(ladder="event_ticker"))
+    ladders = rungs.group_by("ladder").agg(
+        whole=(pl.col("upper") == INFINITY).all()
+        | (pl.col("joined").all() & (pl.min("lower") == -INFINITY) & (pl.max("upper") == INFINITY))
+    )
+    truth = pl.concat(
+        truth_versions(view, catalog, quantity).with_columns(quantity=pl.lit(quantity)) for quantity in TEMPERATURES
+    ).unique(["station", "date", "quantity"], keep="last")
+    paid = rungs.filter(result="yes").join(truth.rename({"station": "subject"}), on=["subject", "date", "quantity"])
+    return {
+        "ladders with gaps or overlaps": ladders.filter(~pl.col("whole")).height,
+        "results that disagree with the observation": paid.filter(~pl.col("value").is_between("lower", "upper")).height,
+        "rungs of series that markets.yaml does not list": rows["ticker"].n_unique() - rungs.height,
+    }

@@ -1,0 +1,79 @@
+"""The rungs listed for some cases, with their bounds, and their quotes as of each case's read."""
+
+from datetime import date, datetime, timedelta
+
+import polars as pl
+
+from ladder.catalog import Catalog
+from ladder.store.tables import FEES, RESULTS, RUNGS, TEXT
+from ladder.store.view import View
+
+INFINITY = float("inf")
+
+HAS_BID = pl.col("yes_bid") > 0
+HAS_ASK = pl.col("yes_ask") < 1
+
+
+def bounds(whole_numbers: bool) -> list[pl.Expr]:
+    """`lower` and `upper`: YES pays when the unrounded outcome lies between them."""
+    kind, floor, cap = pl.col("strike_type"), pl.col("floor_strike"), pl.col("cap_strike")
+    if whole_numbers:
+        floor = pl.when(kind == "greater").then(floor.floor() + 0.5).otherwise(floor.ceil() - 0.5)
+        cap = pl.when(kind == "less").then(cap.ceil() - 0.5).otherwise(cap.floor() + 0.5)
+    return [
+        pl.when(kind.str.starts_with("less")).then(-INFINITY).otherwise(floor).alias("lower"),
+        pl.when(kind.str.starts_with("greater")).then(INFINITY).otherwise(cap).alias("upper"),
+    ]
+
+
+def series_table(catalog: Catalog) -> pl.DataFrame:
+    """The subject and quantity for each spelling of each series."""
+    rows = [(spelling, ticker, *catalog.series[ticker]) for spelling, ticker in catalog.spellings.items()]
+    schema = dict.fromkeys(("series", "current_series", "subject", "quantity"), TEXT)
+    return pl.DataFrame(rows, schema, orient="row")
+
+
+def open_dates(view: View, catalog: Catalog, moment: datetime) -> dict[str, list[date]]:
+    """Each subject's dates that have a ladder trading at a moment."""
+    series = series_table(catalog)
+    rungs = View(view.store, moment).current(RUNGS, series, first=moment.date() - timedelta(days=2))
+    trading = rungs.filter(pl.col("close_time") > moment).join(series, on="series")
+    return dict(trading.group_by("subject").agg(pl.col("date").unique().sort()).iter_rows())
+
+
+def listed_rungs(view: View, catalog: Catalog, cases: pl.DataFrame, whole_numbers: bool) -> pl.DataFrame:
+    """A row for each rung that a case's read knew of. Only the result columns look past the read."""
+    series = series_table(catalog).join(cases, on=["subject", "quantity"], how="semi")
+    span = cases.select(first=pl.min("date"), last=pl.max("date")).row(0) if cases.height else (None, None)
+    rungs = (
+        view.versions(RUNGS, series, *span)
+        .join(series, on="series", maintain_order="left")
+        .join(cases, on=["subject", "quantity", "date"], maintain_order="left")
+        .filter(pl.col("available_at") <= pl.col("read_at"))
+        .unique(["case", "ticker"], keep="last", maintain_order=True)
+    )
+    results = (
+        view.versions(RESULTS, series, *span)
+        .group_by(RESULTS.identity)
+        .agg(
+            pl.last("result", "expiration_value"),
+            first_result=pl.first("result"),
+            settled_at=pl.first("available_at"),
+        )
+    )
+    rungs = rungs.with_columns(bounds(whole_numbers)).join(results, on=RESULTS.identity, how="left")
+    return view.quotes_at(_with_fee_multiplier(view, rungs).sort("ticker"))
+
+
+def _with_fee_multiplier(view: View, rungs: pl.DataFrame) -> pl.DataFrame:
+    changes = view.versions(FEES).sort("available_at", "since")
+    return (
+        rungs.sort("read_at")
+        .join_asof(
+            changes.select("multiplier", current_series="series", read_at="available_at"),
+            on="read_at",
+            by="current_series",
+            check_sortedness=False,
+        )
+        .with_columns(pl.col("multiplier").fill_null(1.0))
+    )

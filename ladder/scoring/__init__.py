@@ -1,0 +1,1 @@
+"""Proper scores, intervals and the leaderboard."""
