@@ -1,0 +1,21 @@
+"""`ladder export`"""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument
+
+
+def export(
+    table: Annotated[str, Argument(help="forecasts, observations, readings, rungs, quotes or bars.")],
+    path: Annotated[Path, Argument(help="A .csv, .parquet or .json file; for forecasts also .nc.")],
+) -> None:
+    """Write a table of the store, with every version of every row."""
+    from ladder.pipelines.workspace import open_workspace
+    from ladder.report.terminal import say
+    from ladder.store.exporter import export_table
+    from ladder.store.view import View
+
+    with open_workspace() as workspace:
+        count = export_table(View(workspace.store), workspace.catalog, table.lower(), path)
+    say(f"Wrote {count:,} {table} to {path}")

@@ -1,0 +1,93 @@
+"""`ladder predict`"""
+
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from typer import Exit, Option
+
+from ladder.cli.options import DEGRADED, Feeds, Models, Offline, Quantity, Subjects, TaskName
+
+if TYPE_CHECKING:
+    from ladder.pipelines.predict import Prediction
+
+
+def predict(
+    task: TaskName = "weather",
+    date: Annotated[
+        str, Option(metavar="D", help="A date, today, tomorrow, or open for all now trading.")
+    ] = "tomorrow",
+    as_of: Annotated[
+        str | None,
+        Option(
+            metavar="TIME",
+            help="The read, in UTC. By default now, or the standard read of a day that has ended.",
+        ),
+    ] = None,
+    subject: Subjects = None,
+    quantity: Quantity = None,
+    entry: Annotated[str | None, Option(metavar="E", help="An entry's name, or FILE.py:NAME.")] = None,
+    by: Annotated[Literal["bucket", "degree"], Option(help="A row per rung, or per whole degree.")] = "bucket",
+    model: Models = None,
+    feed: Feeds = None,
+    form: Annotated[Literal["table", "csv", "json"], Option("--format", help="How to print it.")] = "table",
+    out: Annotated[
+        str | None,
+        Option(metavar="PATH", help="Write a .csv, .json or .parquet file. May hold {date}, {task}, {as_of}."),
+    ] = None,
+    offline: Offline = False,
+) -> None:
+    """Probabilities for every rung, beside the market's quotes."""
+    from ladder import api, tabular
+    from ladder.report.terminal import say
+
+    if out:
+        tabular.check_suffix(Path(out))
+    result = api.prediction(
+        task,
+        date=date,
+        as_of=as_of,
+        subject=subject,
+        quantity=quantity,
+        entry=entry,
+        model=model,
+        feed=feed,
+        offline=offline,
+    )
+    if out:
+        _write(result, by, out)
+    if form != "table":
+        sys.stdout.write((tabular.as_csv if form == "csv" else tabular.as_json)(result.table(by)))
+    elif not out:
+        show_prediction(result, by, in_full=bool(subject))
+    for problem in result.problems:
+        say(f"Warning: {problem}")
+    if result.problems:
+        raise Exit(DEGRADED)
+
+
+def show_prediction(result: "Prediction", by: str = "bucket", *, in_full: bool) -> None:
+    from ladder.report import prediction as grids
+    from ladder.report.figures import SIMULATED
+    from ladder.report.terminal import show
+
+    draw = grids.degrees if by == "degree" else grids.ladders if in_full else grids.summary
+    show(*[SIMULATED] * result.simulated, *draw(result))
+
+
+def _write(result: "Prediction", by: str, template: str) -> None:
+    from ladder.report.terminal import say
+    from ladder.tabular import write_table
+
+    table = result.table(by)
+    for part in table.partition_by("date") if "{date}" in template else [table]:
+        fields = {
+            "date": part["date"][0],
+            "task": result.task,
+            "as_of": f"{max(part['as_of']):%Y%m%dT%H%M%SZ}",
+        }
+        path = template
+        for name, value in fields.items():
+            path = path.replace(f"{{{name}}}", str(value))
+        write_table(part, Path(path).expanduser())
+        say(f"Wrote {path}")

@@ -1,0 +1,1 @@
+"""Cases, entries and tasks, and the entries that serve every task."""

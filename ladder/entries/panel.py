@@ -1,0 +1,101 @@
+"""A panel: every case of a task at one lead, each with its inputs cut at its own read."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from datetime import date, datetime
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from ladder.arrays import Bools, Floats, Ints, Texts, join_texts, repeated, text_where
+from ladder.calibration.distributions import Distribution, whole_number_edges
+from ladder.catalog import Catalog
+from ladder.market.ladders import Ladders, build_ladders
+from ladder.market.rungs import listed_rungs
+from ladder.store.view import View
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """An entry's answer for some cases."""
+
+    distribution: Distribution
+    missing: Texts  # why a case has no forecast; empty where it has one
+    notes: Texts
+
+    @classmethod
+    def of(cls, distribution: Distribution, reason: str | Texts) -> Self:
+        """`reason` is given for the cases whose distribution is NaN."""
+        absent = ~np.isfinite(distribution.support().sum(axis=1))
+        return cls(distribution, text_where(absent, reason), repeated("", len(absent)))
+
+    @property
+    def covered(self) -> Bools:
+        return self.missing == ""
+
+    def noting(self, notes: Texts) -> Self:
+        return replace(self, notes=join_texts(self.notes, notes))
+
+
+class Panel(ABC):
+    """Cases are known by their row in `cases`, which has `subject`, `quantity`, `date` and `read_at`.
+
+    `outcomes` has `case`, `value` and `known_at`: every version of the truth, oldest first.
+    """
+
+    whole_numbers = True
+    followed: set[str]  # the subjects for which the store holds any inputs
+    first_input: date  # where a backtest starts by default
+
+    def __init__(self, view: View, catalog: Catalog, read: str, cases: pl.DataFrame, outcomes: pl.DataFrame) -> None:
+        self.view, self.catalog, self.read = view, catalog, read
+        self.cases = cases.with_columns(case=pl.int_range(pl.len()))
+        self.outcomes = outcomes.sort("known_at", maintain_order=True)
+        self._ladders: tuple[date, Ladders] | None = None
+
+    def truth(self, known_by: datetime | None = None) -> Floats:
+        """Every case's outcome as known at a moment, or NaN."""
+        known = self.outcomes if known_by is None else self.outcomes.filter(pl.col("known_at") <= known_by)
+        values = np.full(self.cases.height, np.nan)
+        values[known["case"].to_numpy()] = known["value"].to_numpy()  # the last version of each stays
+        return values
+
+    def refits(self, rows: Ints, every: str = "1mo") -> Iterator[tuple[datetime, Ints]]:
+        """The fixed calendar of refits: each moment, and the places in `rows` of the cases that its fit serves."""
+        moments = self.cases["read_at"].gather(rows).dt.truncate(every).to_frame().with_row_index()
+        for moment, places in moments.group_by("read_at").agg("index").sort("read_at").iter_rows():
+            yield moment, np.array(places)
+
+    def ladders(self, rows: Ints) -> Ladders:
+        """The ladders of some cases as of their reads, numbered by their place in `rows`."""
+        first = min(self.cases["date"].gather(rows).unique(), default=date.max)
+        if self._ladders is None or first < self._ladders[0]:
+            cases = self.cases.filter(pl.col("date") >= first)
+            self._ladders = (
+                first,
+                build_ladders(listed_rungs(self.view, self.catalog, cases, self.whole_numbers)),
+            )
+        return self._ladders[1].of(rows)
+
+    def scoring_edges(self, rows: Ints, forecast: Distribution, outcomes: Floats) -> Floats:
+        """The inner edges of the buckets that the cases are scored on, shaped (rows, edges)."""
+        low, high = forecast.support().T
+        return whole_number_edges(np.stack([np.minimum(low, outcomes), np.maximum(high, outcomes)], axis=1))
+
+    @abstractmethod
+    def inputs(self, rows: Ints) -> pl.DataFrame:
+        """What each case's own read knew, a column per input."""
+
+    def evidence(self, rows: Ints) -> pl.DataFrame:
+        """What a trader is shown beside a ladder: `case` (the place in `rows`), `name`, `value`, `available_at`."""
+        return pl.DataFrame(schema={"case": pl.Int64})
+
+    def unlisted_notes(self, rows: Ints) -> Texts:
+        """What to say of each case if it has no ladder."""
+        return repeated("no ladder is stored", len(rows))
+
+
+# An entry forecasts some rows of a panel, and may use for each only what was known at that row's read.
+Entry = Callable[[Panel, Ints], Forecast]

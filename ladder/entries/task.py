@@ -1,0 +1,84 @@
+"""What a task must say about itself, so that the same pipelines can serve it."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import date, datetime
+from typing import Any
+
+from ladder.catalog import Catalog
+from ladder.entries.custom import custom_entry
+from ladder.entries.panel import Entry, Panel
+from ladder.errors import unknown
+from ladder.store.view import View
+
+
+@dataclass(frozen=True)
+class Selection:
+    """`subjects` and `quantity` choose what is shown. `models` and `feeds` choose the inputs."""
+
+    subjects: Sequence[str] = ()
+    quantity: str | None = None
+    models: Sequence[str] = ()
+    feeds: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Target:
+    """Subjects to predict for one date, at one read."""
+
+    date: date
+    subjects: Sequence[str]
+    read_at: datetime
+
+
+class Task(ABC):
+    name: str
+    standard_read: str
+    quantities: Sequence[str]
+    leader: str  # our best entry that does not use the market
+    references: Sequence[str] = ("copy", "climatology")
+    resample = "date"
+    rps_name = "RPS"
+
+    def __init__(self, catalog: Catalog, selection: Selection) -> None:
+        self.catalog, self.selection = catalog, selection
+        spelling = {subject.lower(): subject for subject in self.all_subjects()}
+        for subject in selection.subjects:
+            if subject.lower() not in spelling:
+                raise unknown("subject", subject, spelling.values())
+        self.subjects = list(dict.fromkeys(spelling[each.lower()] for each in selection.subjects or spelling))
+        if selection.quantity:
+            if selection.quantity not in self.quantities:
+                raise unknown("quantity", selection.quantity, self.quantities)
+            self.quantities = [selection.quantity]
+
+    @abstractmethod
+    def all_subjects(self) -> Sequence[str]: ...
+
+    @abstractmethod
+    def panels(self, view: View, read: str, last: date) -> Iterator[Panel]:
+        """Panels that hold all history up to `last`."""
+
+    @abstractmethod
+    def targets(self, view: View, when: str | date, as_of: datetime | None, now: datetime) -> list[Target]:
+        """What `--date` and `--as-of` ask for."""
+
+    @abstractmethod
+    def target_panels(self, view: View, target: Target) -> Iterator[Panel]:
+        """Panels at the lead of a target's read."""
+
+    @abstractmethod
+    def entries(self, view: View) -> Mapping[str, Any]:
+        """Every entry by name. Each is an `Entry` for this task's own kind of panel."""
+
+    def default_entries(self, view: View) -> list[str]:
+        return list(self.entries(view))
+
+    def entry(self, view: View, name: str) -> Entry:
+        if ".py:" in name:
+            return custom_entry(name)
+        entries = self.entries(view)
+        if name.lower() not in entries:
+            raise unknown("entry", name, [*entries, "or FILE.py:NAME"])
+        return entries[name.lower()]

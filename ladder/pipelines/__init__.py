@@ -1,0 +1,1 @@
+"""Predict, backtest and fetch, the same for every task."""

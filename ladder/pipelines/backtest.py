@@ -1,0 +1,123 @@
+"""`ladder backtest`: every entry on every past case, each fitted only on what its read knew."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import date, datetime, timedelta
+from functools import cached_property
+
+import numpy as np
+import polars as pl
+
+from ladder import clock, progress
+from ladder.arrays import Ints
+from ladder.entries.panel import Panel
+from ladder.entries.task import Task
+from ladder.errors import InputError, LadderError, unknown
+from ladder.pipelines.scoring import Scorecard
+from ladder.scoring import leaderboard
+from ladder.scoring.leaderboard import SPLITS, Lineup
+from ladder.scoring.table import ScoreTable
+from ladder.store.database import Store
+from ladder.store.view import View
+
+
+@dataclass(frozen=True)
+class Backtest:
+    task: Task
+    read: str
+    lineup: Lineup
+    card: Scorecard
+    simulated: bool
+
+    @cached_property
+    def _all_scores(self) -> pl.DataFrame:
+        return self.card.scores()
+
+    @cached_property
+    def table(self) -> ScoreTable:
+        return ScoreTable(self._all_scores, self.task.resample)
+
+    def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
+        return frame.with_columns(note=pl.lit("simulated")) if self.simulated and frame.height else frame
+
+    @cached_property
+    def scores(self) -> pl.DataFrame:
+        """Every entry's every case: scores.csv."""
+        return self._labelled(self._all_scores.filter(pl.col("entry").is_in(self.lineup.entries)))
+
+    @cached_property
+    def leaderboard(self) -> pl.DataFrame:
+        """A row per entry: leaderboard.csv."""
+        return self._labelled(leaderboard.leaderboard(self.table, self.lineup))
+
+    @cached_property
+    def left_out(self) -> pl.DataFrame:
+        return self._counts(self.card.left_out, "reason")
+
+    @cached_property
+    def notes(self) -> pl.DataFrame:
+        return self._counts(self.card.notes, "note")
+
+    def _counts(self, counts: Counter[tuple[str, str]], name: str) -> pl.DataFrame:
+        hidden = set(self.task.references) - set(self.lineup.entries)
+        rows = [(entry, text, count) for (entry, text), count in counts.most_common() if count and entry not in hidden]
+        return pl.DataFrame(rows, {"entry": pl.String, name: pl.String, "cases": pl.Int64}, orient="row")
+
+    @property
+    def headliner(self) -> str:
+        return self.lineup.leader if self.lineup.leader in self.lineup.entries else self.lineup.entries[0]
+
+    def compare(self, *pairs: tuple[str, str]) -> pl.DataFrame:
+        """Paired differences in log score, with intervals. Either of a pair may be `market`."""
+        for name in (name for pair in pairs for name in pair):
+            if name not in (choices := [*self.lineup.entries, *self.lineup.references, "market"]):
+                raise unknown("entry to compare", name, dict.fromkeys(choices))
+        return self._labelled(leaderboard.comparisons(self.table, pairs))
+
+    def split(self, by: str, *pairs: tuple[str, str]) -> pl.DataFrame:
+        """Comparisons by station or month. By default the best entry against the baseline and the market."""
+        by = "subject" if by == "station" else by
+        if by not in SPLITS:
+            raise unknown("split", by, ("station", *SPLITS))
+        others = dict.fromkeys([self.lineup.references[0], "market"])
+        return self._labelled(leaderboard.split(self.table, by, pairs or [(self.headliner, other) for other in others]))
+
+
+def run_backtest(
+    store: Store, task: Task, first: date | None, last: date | None, read: str | None, named: Sequence[str]
+) -> Backtest:
+    now = clock.now()
+    if first and last and first > last:
+        raise InputError(f"--from {first} is after --to {last}. Swap them.")
+    view, read = View(store, now), read or task.standard_read
+    shown = list(dict.fromkeys(name if ".py:" in name else name.lower() for name in named)) or task.default_entries(
+        view
+    )
+    entries = {name: task.entry(view, name) for name in dict.fromkeys([*shown, *task.references])}
+    card = Scorecard()
+    for panel in task.panels(view, read, min(last or date.max, now.date() + timedelta(days=1))):
+        rows = _wanted(task, panel, first or panel.first_input, now)
+        if np.isfinite(panel.truth()[rows]).any() or panel.ladders(rows).events.height:
+            steps = progress.track(entries.items(), "Scoring entries", len(entries))
+            card.add(panel, rows, ((name, entry(panel, rows)) for name, entry in steps))
+    lineup = Lineup(shown, shown if named else [task.leader, *task.references], task.leader, task.references)
+    result = Backtest(task, read, lineup, card, view.simulated)
+    if not card.parts or not lineup.main_cases(result.table).any():
+        raise LadderError(_nothing_scored(result, first, last))
+    return result
+
+
+def _wanted(task: Task, panel: Panel, first: date, now: datetime) -> Ints:
+    narrowed = task.selection.models or task.selection.feeds
+    subjects = [subject for subject in task.subjects if subject in panel.followed or not narrowed]
+    wanted = panel.cases.filter(pl.col("subject").is_in(subjects), pl.col("date") >= first, pl.col("read_at") <= now)
+    return wanted["case"].to_numpy()
+
+
+def _nothing_scored(result: Backtest, first: date | None, last: date | None) -> str:
+    reasons = result.left_out.filter(pl.col("entry").is_in(result.lineup.case_setters)).head(4)
+    why = "".join(f"\n  {entry}: {reason} ({count:,} cases)" for entry, reason, count in reasons.iter_rows())
+    fetch = f"ladder fetch {result.task.name} --from {first or 'DATE'} --to {last or 'DATE'}"
+    cause = f"the entries share none.{why}" if why else "no outcome is stored for these dates."
+    return f"No case could be scored: {cause}\nBring more with `{fetch}` or `ladder import`."

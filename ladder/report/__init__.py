@@ -1,0 +1,1 @@
+"""Terminal tables, data files and the HTML pages."""

@@ -1,0 +1,157 @@
+"""A backtest as sentences and grids."""
+
+from collections.abc import Sequence
+
+import polars as pl
+
+from ladder.pipelines.backtest import Backtest
+from ladder.report.figures import Row, number, with_interval
+from ladder.report.grid import Columns, Grid
+
+MOST_LISTED = 12
+
+
+def heading(result: Backtest) -> str:
+    dates = result.scores["date"]
+    span = f"{dates.min()!s} to {dates.max()!s}, read {result.read}"
+    return f"{result.task.name.capitalize()} backtest, {span}, subjects: {result.scores['subject'].n_unique()}"
+
+
+def _coverage(row: Row) -> str:
+    return "" if row["coverage_80"] is None else " ".join(f"{100 * row[f'coverage_{n}']:2.0f}" for n in (50, 80, 90))
+
+
+def skill(result: Backtest) -> list[Grid]:
+    board, leader = result.leaderboard, result.lineup.leader
+    baseline, second = result.lineup.references
+
+    def columns(against: str) -> Columns:
+        return {
+            "entry": lambda row: row["entry"],
+            ">cases": lambda row: f"{row['cases']:,}",
+            ">log score": lambda row: number(row["log_score"]),
+            f">vs {against} [95%]": lambda row: with_interval(row, f"gain_over_{against}") * (row["entry"] != against),
+            f">vs {second[:4]}.": lambda row: number(row[f"gain_over_{second}"], "+.3f") * (row["entry"] != second),
+            f">{result.task.rps_name}": lambda row: number(row["rps"]),
+            ">50 80 90": _coverage,
+        }
+
+    steadiness: Columns = {
+        ">month": lambda row: number(row["month_share"], ".0%"),
+        ">no best": lambda row: number(row["gain_without_best_month"], "+.3f"),
+    }
+    main = board.filter(table="main")
+    legend = "Higher log scores are better. 50 80 90: coverage of those intervals, in percent."
+    if main["month_share"].is_not_null().any():
+        legend += (
+            f" month: the share of the variance of the gain over {baseline} that the month explains."
+            " no best: that gain without its best month."
+        )
+    return [
+        Grid.of(
+            "Entries on the same cases",
+            {**columns(baseline), **steadiness},
+            main.iter_rows(named=True),
+            legend,
+        ),
+        Grid.of(
+            f"Entries that lack some of those cases, each against {leader} on its own",
+            columns(leader),
+            board.filter(table="second").iter_rows(named=True),
+        ),
+    ]
+
+
+def market(result: Backtest) -> list[Grid]:
+    board = result.leaderboard
+    entry: Columns = {"entry": lambda row: row["entry"]}
+    scores: Columns = {
+        ">ladders": lambda row: f"{row['ladders']:,}",
+        ">log score": lambda row: number(row["ladder_log_score"]),
+        ">market": lambda row: number(row["market_log_score"]),
+        ">at mids": lambda row: number(row["market_mid_log_score"]),
+        ">vs market [95%]": lambda row: with_interval(row, "gain_over_market"),
+    }
+    profit: Columns = {
+        ">trades": lambda row: f"{row['trades']:,}",
+        ">profit $ [95%]": lambda row: with_interval(row, "pnl", "+.2f"),
+        ">1¢ slippage": lambda row: number(row["pnl_with_slippage"], "+.2f"),
+        ">old quotes": lambda row: f"{row['old_quote_trades']:,}" if row["old_quote_trades"] else "",
+        ">their profit $": lambda row: number(row["old_quote_pnl"], "+.2f") if row["old_quote_trades"] else "",
+    }
+    thin: Columns = {
+        ">ladders": lambda row: f"{row['thin_ladders']:,}",
+        ">log score": lambda row: number(row["thin_ladder_log_score"]),
+        ">market": lambda row: number(row["thin_market_log_score"]),
+    }
+    quoted = board.filter(pl.col("ladders") > 0).rows(named=True)
+    return [
+        Grid.of("Against the market's bids", {**entry, **scores}, quoted),
+        Grid.of(
+            "Paper profit, one contract a rung",
+            {**entry, **profit},
+            quoted,
+            "Fills at quotes over an hour old are kept apart, under old quotes.",
+        ),
+        Grid.of(
+            "Ladders whose books were mostly empty, which are no benchmark",
+            {**entry, **thin},
+            board.filter(pl.col("thin_ladders") > 0).iter_rows(named=True),
+        ),
+    ]
+
+
+def comparison(title: str, table: pl.DataFrame) -> Grid:
+    first = table.columns[0] if table.height else "entry"
+    columns: Columns = {
+        first: lambda row: row[first],
+        "entry": lambda row: row["entry"],
+        "against": lambda row: row["against"],
+        ">cases": lambda row: f"{row['cases']:,}",
+        ">log score": lambda row: number(row.get("log_score")),
+        ">gain [95%]": lambda row: with_interval(row, "gain"),
+    }
+    return Grid.of(title, columns, table.iter_rows(named=True))
+
+
+def _counted(title: str, table: pl.DataFrame, most: int | None) -> Grid:
+    """Entries that share a reason and a count share a row."""
+    text = table.columns[1]
+    rows = table.group_by(text, "cases", maintain_order=True).agg(pl.col("entry").str.join(", "))
+    columns: Columns = {
+        "from": lambda row: row["entry"],
+        ">cases": lambda row: f"{row['cases']:,}",
+        text: lambda row: row[text],
+    }
+    rest = max(0, rows.height - most) if most else 0
+    return Grid.of(
+        title,
+        columns,
+        rows.head(rows.height - rest).iter_rows(named=True),
+        f"And {rest} more: see --out." * bool(rest),
+    )
+
+
+def omissions(result: Backtest, most: int | None = None) -> list[Grid]:
+    """What was left out and why, starting with the entries that were never scored at all."""
+    unscored = set(result.lineup.entries) - set(result.leaderboard["entry"])
+    absent = result.left_out.filter(pl.col("entry").is_in(unscored)).unique("entry", keep="first", maintain_order=True)
+    absent = absent.group_by("reason", maintain_order=True).agg(pl.col("entry").str.join(", "))
+    never: Columns = {"entry": lambda row: row["entry"], "most often because": lambda row: row["reason"]}
+    return [
+        Grid.of("Entries with no forecast at all", never, absent.iter_rows(named=True)),
+        _counted("Left out", result.left_out.filter(~pl.col("entry").is_in(unscored) | (most is None)), most),
+        _counted("Notes", result.notes, most),
+        Grid.of(
+            "Paid against the observation",
+            {"ladder": lambda row: row["text"]},
+            [{"text": text} for text in result.card.disputes],
+            "These ladders are scored on what was paid. Entries learn from the observation.",
+        ),
+    ]
+
+
+def extra_tables(result: Backtest, pairs: Sequence[tuple[str, str]], splits: Sequence[str]) -> dict[str, pl.DataFrame]:
+    """The comparisons and splits asked for, by name."""
+    tables = {"comparisons": result.compare(*pairs)} if pairs else {}
+    return tables | {f"by {by}": result.split(by, *pairs) for by in splits}

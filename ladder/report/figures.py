@@ -1,0 +1,33 @@
+"""How numbers are written, in the terminal and on pages."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from typing import Any
+
+Row = Mapping[str, Any]
+
+SIMULATED = "SIMULATED data: it shows how ladder works, and says nothing about skill."
+
+
+def number(value: float | None, form: str = ".3f") -> str:
+    return "" if value is None else format(value, form)
+
+
+def with_interval(row: Row, name: str, form: str = "+.3f") -> str:
+    value, low, high = (number(row[name + end], form) for end in ("", "_low", "_high"))
+    return f"{value} [{low}, {high}]" if low else value
+
+
+def age(elapsed: timedelta) -> str:
+    minutes = elapsed.total_seconds() / 60
+    return f"{minutes:.0f} min" if minutes < 90 else f"{minutes / 60:.0f} h"
+
+
+def cents(price: float | None) -> str:
+    return "" if price is None or not 0 < price < 1 else f"{round(price * 100, 2):g}¢"
+
+
+def chance(probability: float | None) -> str:
+    if probability is None:
+        return ""
+    return "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{probability:.1%}"

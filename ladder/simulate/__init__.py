@@ -1,0 +1,1 @@
+"""Seeded weather, prices and markets for the demo, tests and benchmarks."""

@@ -1,0 +1,144 @@
+"""Simulated weather, models and temperature ladders. It supports no claim of skill."""
+
+import zlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+
+from ladder.arrays import Floats
+from ladder.calibration.distributions import Normal
+from ladder.catalog import TEMPERATURES, Catalog
+from ladder.market.rungs import bounds
+from ladder.simulate.market import event_ticker, quotes_around
+from ladder.store.append import REPORT_DELAY, with_day_end
+from ladder.store.tables import TIME
+
+HOUR = timedelta(hours=1)
+PUBLICATION_DELAY = 7 * HOUR
+
+
+@dataclass(frozen=True)
+class Model:
+    """The expected temperature is intercept + slope x the model's number, give or take `error`. In °F."""
+
+    name: str
+    intercept: float = 0.0
+    slope: float = 1.0
+    error: float = 1.5
+    states_spread: bool = False
+
+
+MODELS = (
+    Model("aifs", intercept=3.0, error=1.0),
+    Model("ifs", intercept=4.0, slope=0.96, error=1.4),
+    Model("gfs", intercept=-1.5, error=2.0),
+    Model("icon", intercept=0.5, error=1.5),
+    Model("nbm", error=1.3, states_spread=True),
+)
+
+
+@dataclass(frozen=True)
+class Weather:
+    stations: Sequence[str]
+    first: date
+    last: date
+    seed: int = 0
+    models: Sequence[Model] = MODELS
+    surprise: float = 1.5  # the usual SD of what nobody can know the day before
+    run_hours: Sequence[int] = (-12,)  # from the date's midnight UTC
+    quote_hours: Sequence[int] = (5,)  # after the ladder opens
+
+    def tables(self, catalog: Catalog) -> Iterator[tuple[str, pl.DataFrame]]:
+        """Rows for the store by table name, a station at a time."""
+        for station in self.stations:
+            random = np.random.default_rng([self.seed, zlib.crc32(station.encode())])
+            for quantity, days in self._days(catalog, station, random).items():
+                yield "observations", days.with_columns(source=pl.lit("cli"))
+                yield "forecasts", self._forecasts(catalog, days, random)
+                for series in (key for key, what in catalog.series.items() if what == (station, quantity)):
+                    yield from self._ladders(days.with_columns(series=pl.lit(series)), random)
+
+    def _days(self, catalog: Catalog, key: str, random: np.random.Generator) -> dict[str, pl.DataFrame]:
+        station, dates = catalog.stations[key], pl.date_range(self.first, self.last, eager=True)
+        summer = np.cos(2 * np.pi * (dates.dt.ordinal_day().to_numpy() - 200) / 365.25)
+        mean = 105 - 1.2 * max(abs(station.latitude), 22) + 0.5 * station.latitude * summer
+        mean += _persistent(random, len(dates), 0.7) * 6
+        days = {}
+        for quantity, offset in zip(TEMPERATURES, (10, -10), strict=True):
+            expected = station.from_fahrenheit(mean + offset + random.normal(size=len(dates)))
+            sd = (
+                self.surprise
+                * np.exp(0.25 * random.normal(size=len(dates)) - 0.15 * summer)
+                / station.fahrenheit_per_degree
+            )
+            columns = {
+                "date": dates,
+                "expected": expected,
+                "sd": sd,
+                "value": np.round(random.normal(expected, sd)),
+            }
+            frame = pl.DataFrame(columns).with_columns(station=pl.lit(key), quantity=pl.lit(quantity))
+            days[quantity] = with_day_end(frame, catalog)
+        return days
+
+    def _forecasts(self, catalog: Catalog, days: pl.DataFrame, random: np.random.Generator) -> pl.DataFrame:
+        station = catalog.stations[days["station"][0]]
+        expected = (days["expected"].to_numpy() - station.from_fahrenheit(0)) * station.fahrenheit_per_degree
+        runs = []
+        for model in self.models:
+            error = model.error * random.normal(size=days.height)
+            for hour in self.run_hours:
+                number = (expected + error * 2 ** (-(hour + 12) / 72) - model.intercept) / model.slope
+                run_time = pl.col("date").cast(TIME) + hour * HOUR
+                runs.append(
+                    days.select(
+                        "station",
+                        "date",
+                        "quantity",
+                        model=pl.lit(model.name),
+                        feed=pl.lit("simulated"),
+                        value=station.from_fahrenheit(number).round(1),
+                        spread=pl.when(model.states_spread).then(pl.col("sd").round(1)),
+                        run_time=run_time,
+                        available_at=run_time + PUBLICATION_DELAY,
+                    )
+                )
+        return pl.concat(runs)
+
+    def _ladders(self, days: pl.DataFrame, random: np.random.Generator) -> Iterator[tuple[str, pl.DataFrame]]:
+        shape = pl.DataFrame(
+            {
+                "strike_type": ["less", *["between"] * 4, "greater"],
+                "floor": [None, -4, -2, 0, 2, 3],
+                "cap": [-4, -3, -1, 1, 3, None],
+            }
+        )
+        centre = np.round(random.normal(days["expected"], 1.0))
+        rungs = (
+            days.with_columns(centre=centre, event_ticker=event_ticker())
+            .join(shape, how="cross")
+            .with_columns(floor_strike=pl.col("centre") + pl.col("floor"), cap_strike=pl.col("centre") + pl.col("cap"))
+            .with_columns(bounds(whole_numbers=True))
+            .with_columns(
+                ticker=pl.format("{}-SIM{}", "event_ticker", pl.int_range(pl.len()).over("date")),
+                open_time=pl.col("date").cast(TIME) - 9 * HOUR,
+                close_time="day_end",
+                settled_at=pl.col("day_end") + REPORT_DELAY + HOUR,
+                result=pl.when(pl.col("value").is_between("lower", "upper"))
+                .then(pl.lit("yes"))
+                .otherwise(pl.lit("no")),
+            )
+        )
+        truth = Normal(rungs["expected"].to_numpy(), rungs["sd"].to_numpy())
+        chance = truth.between(rungs["lower"].to_numpy(), rungs["upper"].to_numpy())
+        yield "rungs", rungs
+        yield "quotes", quotes_around(rungs, chance, [hour * HOUR for hour in self.quote_hours])
+
+
+def _persistent(random: np.random.Generator, count: int, memory: float) -> Floats:
+    """A stationary AR(1) series with unit variance."""
+    kernel = memory ** np.arange(40) * np.sqrt(1 - memory**2)
+    return np.convolve(random.normal(size=count + len(kernel) - 1), kernel, mode="valid")

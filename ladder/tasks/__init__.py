@@ -1,0 +1,16 @@
+"""Each task says what its cases, entries, truth and downloads are."""
+
+from importlib import import_module
+
+from ladder.catalog import Catalog
+from ladder.entries.task import Selection, Task
+from ladder.errors import unknown
+
+TASKS = {"weather": "WeatherTask"}
+
+
+def make_task(name: str, catalog: Catalog, selection: Selection) -> Task:
+    if name not in TASKS:
+        raise unknown("task", name, TASKS)
+    # Imported by name, so that one task's libraries cost the others nothing.
+    return getattr(import_module(f"ladder.tasks.{name}.task"), TASKS[name])(catalog, selection)

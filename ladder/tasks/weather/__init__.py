@@ -1,0 +1,1 @@
+"""Daily highs and lows at weather stations."""

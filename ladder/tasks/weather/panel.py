@@ -1,0 +1,130 @@
+"""The weather panel: one quantity at one lead, on a grid of days and stations."""
+
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from functools import cached_property
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from ladder.arrays import Floats, Ints, Texts
+from ladder.calibration.blend import Blend, blend
+from ladder.calibration.lessons import Lessons
+from ladder.catalog import Catalog
+from ladder.entries.panel import Panel
+from ladder.store.tables import TIME
+from ladder.store.truth import truth_versions
+from ladder.store.view import MICROSECONDS_PER_DAY, View
+from ladder.tasks.weather.reads import DAY, read_name
+from ladder.tasks.weather.runs import load_runs
+
+LADDERS_OPEN = time(10, tzinfo=ZoneInfo("America/New_York"))
+
+
+class WeatherPanel(Panel):
+    """Case `day * len(stations) + station`. The days run from the first with any data to `last`."""
+
+    def __init__(
+        self,
+        view: View,
+        catalog: Catalog,
+        quantity: str,
+        lead: timedelta,
+        last: date,
+        series: pl.DataFrame,
+        shown: Sequence[str],
+    ) -> None:
+        """`series` are the forecast series to use, and `shown` the stations to include even without data."""
+        truth = truth_versions(view, catalog, quantity, last)
+        present = {*shown, *truth["station"].unique(), *series["station"]}
+        self.stations = {key: station for key, station in sorted(catalog.stations.items()) if key in present}
+        self.quantity, self.lead = quantity, lead
+        self.followed = set(series["station"])
+        self.runs = load_runs(view, series, self.stations, lead, last)
+        first = min([self.runs.first, *truth["date"].bottom_k(1)])
+        self.dates = pl.date_range(first, last, eager=True).alias("date")
+        self.first_input = self.runs.first if self.runs.inputs else first
+        self.first_run_day = (self.runs.first - first).days
+        cases = self.dates.to_frame().join(
+            pl.DataFrame({"subject": list(self.stations)}), how="cross", maintain_order="left_right"
+        )
+        place = pl.col("station").replace_strict(list(self.stations), range(len(self.stations)), return_dtype=pl.Int64)
+        super().__init__(
+            view,
+            catalog,
+            read_name(lead),
+            cases.with_columns(quantity=pl.lit(quantity), read_at=pl.col("date").cast(TIME) + lead),
+            truth.select(
+                (((pl.col("date") - first).dt.total_days()) * len(self.stations) + place).alias("case"),
+                "value",
+                "known_at",
+            ),
+        )
+
+    @cached_property
+    def lessons(self) -> Lessons:
+        versions = self.outcomes.with_columns(replaces=pl.col("value").shift().over("case"))
+        corrected = versions.drop_nulls("replaces").with_columns(value="replaces", sign=-1.0)
+        changes = pl.concat([corrected, versions.with_columns(sign=1.0)]).sort("known_at", maintain_order=True)
+        day, station = np.divmod(changes["case"].to_numpy(), len(self.stations))
+        wait = (changes["known_at"] - self.cases["read_at"][0]).dt.total_microseconds().to_numpy()
+        known = np.maximum(-(-wait // MICROSECONDS_PER_DAY), day + 1)
+        order = np.argsort(known, kind="stable")
+        order = order[known[order] < len(self.dates)]
+        columns = (day, station, known, changes["value"].to_numpy(), changes["sign"].to_numpy())
+        return Lessons((len(self.dates), len(self.stations)), *(column[order] for column in columns))
+
+    @cached_property
+    def run_lessons(self) -> Lessons:
+        """The lessons on the grid of `runs`."""
+        return self.lessons.since(self.first_run_day)
+
+    @cached_property
+    def fahrenheit_per_degree(self) -> Floats:
+        return np.array([station.fahrenheit_per_degree for station in self.stations.values()])
+
+    @cached_property
+    def blend(self) -> Blend:
+        return blend(self.runs.values, self.runs.spreads, self.run_lessons)
+
+    def at(self, rows: Ints, grid: NDArray[Any]) -> Floats:
+        """Some cases' cells of a grid that ends on the panel's last day. NaN for days before its first."""
+        day, station = np.divmod(rows, len(self.stations))
+        day = day - (len(self.dates) - len(grid))
+        cells = grid[day.clip(0), station].astype(float)
+        cells[day < 0] = np.nan
+        return cells
+
+    def inputs(self, rows: Ints) -> pl.DataFrame:
+        columns = {"latest": self.at(rows, self.lessons.newest())}
+        columns |= zip(self.runs.names, self.at(rows, self.runs.values).T, strict=True)
+        for name, spreads in zip(self.runs.names, self.at(rows, self.runs.spreads).T, strict=True):
+            if np.isfinite(spreads).any():
+                columns[f"{name}/spread"] = spreads
+        return pl.DataFrame(columns, nan_to_null=True)
+
+    def evidence(self, rows: Ints) -> pl.DataFrame:
+        grids = {
+            "value": self.runs.values,
+            "available_at": self.runs.published,
+            "correction": self.blend.corrections,
+            "weight": self.blend.weights,
+        }
+        case, which = np.nonzero(np.isfinite(self.at(rows, self.runs.values)))
+        columns = {name: self.at(rows, grid)[case, which] for name, grid in grids.items()}
+        names = pl.Series(self.runs.names, dtype=pl.String).gather(which)
+        return pl.DataFrame({"case": case, "name": names} | columns).with_columns(
+            pl.col("available_at").cast(pl.Int64).cast(TIME)
+        )
+
+    def unlisted_notes(self, rows: Ints) -> Texts:
+        notes = super().unlisted_notes(rows)
+        for place, (subject, day, read_at) in enumerate(self.cases[rows].select("subject", "date", "read_at").rows()):
+            if (subject, self.quantity) not in self.catalog.series.values():
+                notes[place] = "Kalshi lists no ladder"
+            elif read_at < datetime.combine(day - DAY, LADDERS_OPEN):
+                notes[place] = f"opens 10:00 ET on {day - DAY}"
+        return notes
