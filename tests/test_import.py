@@ -1,0 +1,176 @@
+from datetime import UTC, date, datetime
+
+import polars as pl
+import pytest
+import time_machine
+import xarray
+from handmade import DAY, forecast, history, observation, quotes, rungs, winner
+
+HEADER = "station,date,quantity,model,value,available_at\n"
+GOOD = "KNYC,2026-08-18,high,m,80.5,2026-08-17T19:00:00Z\n"
+
+
+@pytest.fixture
+def import_text(cli, tmp_path):
+    def run(text, *options, name="forecasts.csv", encoding="utf-8", status=0):
+        (tmp_path / name).write_bytes(text.encode(encoding))
+        return cli("import", tmp_path / name, *options, status=status)
+
+    return run
+
+
+def test_importing_twice_changes_nothing(load, stored):
+    tables = history() | {"rungs": rungs(results=winner(2)), "quotes": quotes(rungs())}
+    load(**tables)
+    before = {name: stored(name) for name in tables}
+    assert load(**tables).err.count(" 0 new") == 4
+    assert all(stored(name).equals(rows) for name, rows in before.items())
+
+
+def test_a_bad_row_stops_every_file_and_is_named(cli, tmp_path, stored):
+    (tmp_path / "forecasts.csv").write_text(HEADER + GOOD)
+    (tmp_path / "stations.yaml").write_text("X: {latitude: 1, longitude: 2, timezone: UTC, unit: C}")
+    (tmp_path / "observations.csv").write_text(
+        'station,date,quantity,value,remark\nKNYC,2026-08-17,high,80,"a\nb"\n\nKNYC,2026-08-18,high,warm,\n'
+    )
+    assert "observations.csv, line 5, column value: 'warm' is not a number" in cli("import", tmp_path, status=2).err
+    assert stored("forecasts").is_empty()
+    assert not (tmp_path / "home" / "stations.yaml").exists()
+
+
+def test_default_times_of_knowledge(load, stored):
+    load(
+        observations=[observation(DAY, 80)],
+        readings=[{"station": "KNYC", "time": "2026-08-18T18:51:00Z", "value": 79}],
+        rungs=rungs(results=winner(2)),
+    )
+    assert stored("observations")["available_at"][0] == datetime(2026, 8, 19, 11, tzinfo=UTC)
+    assert stored("readings")["available_at"][0] == datetime(2026, 8, 18, 19, 6, tzinfo=UTC)
+    assert stored("rungs")["settled_at"][0] == datetime(2026, 8, 20, 5, tzinfo=UTC)
+
+
+def test_a_changed_value_is_a_new_row_known_only_from_now(load, stored):
+    load(observations=[observation(DAY, 80)], forecasts=[forecast(DAY, 80)])
+    with time_machine.travel(datetime(2026, 9, 1, tzinfo=UTC), tick=False):
+        for _ in range(2):
+            load(observations=[observation(DAY, 82)], forecasts=[forecast(DAY, 82)])
+    for name in ("observations", "forecasts"):
+        rows = stored(name)
+        assert rows["value"].to_list() == [80, 82]
+        assert rows["available_at"][1].date() == date(2026, 9, 1)
+
+
+def test_rows_that_disagree_are_taken_and_counted(load, stored):
+    listed = rungs(results=winner(0))
+    del listed[3]
+    warnings = load(**history(), rungs=listed, quotes=quotes(rungs(), time="2026-08-20T00:00:00Z")).err
+    assert "ladders with gaps or overlaps: 1" in warnings
+    assert "results that disagree with the observation: 1" in warnings
+    assert "after their market's close: 4" in warnings
+    assert stored("quotes").height == 5
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "\ufeff" + HEADER + GOOD,
+        (HEADER + GOOD).replace("\n", "\r\n"),
+        (HEADER + GOOD).replace(",", "\t"),
+        (HEADER + GOOD).replace(",", ";").replace("80.5", "80,5"),
+        (HEADER + GOOD).replace(",", " , "),
+        "My model, version 2\n\n" + HEADER + "\n,,,,,\n" + GOOD + "\n",
+        "Station,Date,Quantity,Model,Value,Available At\nknyc,2026-08-18,HIGH,M,80.5,2026-08-17t19:00:00z",
+        HEADER + "KNYC,8/18/2026,high,m,80.5,8/17/2026 3:00 PM -04:00",
+        HEADER + "KNYC,18.08.26,high,m,80.5,17.08.2026 19:00 UTC",
+        HEADER + 'KNYC,"Aug 18, 2026",high,m,80.5°,1786993200',
+        HEADER + "KNYC,20260818,high,m,80.5,1786993200000000",
+        HEADER + "KNYC,2026-08-18 00:00:00,high,m,80.5,1786993200000000000",
+        HEADER + "KNYC,2026/8/18,high,m,80.5,2026-08-18T00:30+05:30",
+    ],
+)
+def test_files_as_people_save_them(import_text, stored, text):
+    import_text(text)
+    assert stored("forecasts").select("station", "date", "quantity", "model", "value", "available_at").rows() == [
+        ("KNYC", DAY, "high", "m", 80.5, datetime(2026, 8, 17, 19, tzinfo=UTC))
+    ]
+
+
+def test_utf_16(import_text, stored):
+    import_text(HEADER + GOOD, encoding="utf-16")
+    assert stored("forecasts")["value"].to_list() == [80.5]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "cause"),
+    [
+        ("19:00:00Z", "19:00:00", "has no time zone"),
+        ("19:00:00Z", "19:00:00 CST", "column available_at"),
+        ("T19:00:00Z", "", "is not a time"),
+        ("2026-08-18", "08/09/2026", "day or the month first"),
+        ("2026-08-18", "2026-02-30", "is not a date"),
+        ("2026-08-18", "2026-18-08", "is not a date"),
+        ("2026-08-18", "Aug 18", "is not a date"),
+        ("80.5", "27", "look like °C"),
+        ("80.5", "", "column value: the value is missing"),
+        ("80.5", "inf", "not a finite number"),
+        ("80.5", "80,5", "more cells than the header"),
+        ("KNYC", "KXYZ", "not a known station"),
+        ("high", "mean", "not one of high, low"),
+    ],
+)
+def test_what_is_wrong_or_ambiguous_is_refused(import_text, old, new, cause):
+    error = import_text(HEADER + GOOD.replace(old, new), status=2).err
+    assert "line 2" in error
+    assert cause in error
+
+
+def test_options_and_a_unit_column_settle_what_is_ambiguous(import_text, stored):
+    text = HEADER.replace("\n", ",unit\n") + "KNYC,09/08/2026,high,m,27,08/08/2026 15:00,°C\n"
+    import_text(text, "--day-first", "--timezone", "America/New_York")
+    assert stored("forecasts").select("date", "value", "available_at").row(0) == (
+        date(2026, 8, 9),
+        80.6,
+        datetime(2026, 8, 8, 19, tzinfo=UTC),
+    )
+
+
+def test_an_hour_that_daylight_saving_repeats_is_refused(import_text):
+    text = "station,time,value\nKNYC,2026-11-01 01:30,50\n"
+    assert "daylight saving" in import_text(text, "--timezone", "America/New_York", name="readings.csv", status=2).err
+
+
+def test_quotes_in_cents_are_refused(import_text):
+    text = "ticker,time,yes_bid,yes_ask\nT,2026-08-17T19:00:00Z,42,43\n"
+    assert "dollars, not cents" in import_text(text, name="quotes.csv", status=2).err
+
+
+@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+def test_an_export_imports_to_the_same_store(cli, load, stored, tmp_path, monkeypatch, suffix):
+    tables = history() | {"rungs": rungs(results=winner(2)), "quotes": quotes(rungs())}
+    tables["forecasts"].append(forecast(DAY, 81, model="=cmd()"))
+    load(**tables)
+    before = {name: stored(name) for name in tables}
+    for name in tables:
+        cli("export", name, tmp_path / "copy" / f"{name}.{suffix}")
+    if suffix == "csv":
+        assert ",'=cmd()," in (tmp_path / "copy" / "forecasts.csv").read_text()
+    monkeypatch.setenv("LADDER_HOME", str(tmp_path / "other"))
+    cli("import", tmp_path / "copy")
+    assert all(stored(name).equals(rows) for name, rows in before.items())
+
+
+def test_forecasts_as_netcdf(cli, load, tmp_path):
+    load(forecasts=[forecast(DAY, 80.5), forecast(DAY, 79, model="other", spread=2.0)])
+    cli("export", "forecasts", tmp_path / "forecasts.nc")
+    data = xarray.load_dataset(tmp_path / "forecasts.nc")
+    assert data["value"].where(data["model"] == "m", drop=True).item() == 80.5
+    assert str(data["available_at"].values[0]).startswith("2026-08-17T19:00")
+
+
+@pytest.mark.parametrize("unit", ["ms", "us", "ns"])
+def test_every_time_unit_of_parquet_is_the_same_moment(cli, stored, tmp_path, unit):
+    moment = datetime(2026, 8, 18, 18, 51, tzinfo=UTC)
+    times = pl.Series([moment], dtype=pl.Datetime(unit, "UTC")).dt.convert_time_zone("America/Chicago")
+    pl.DataFrame({"station": ["KNYC"], "time": times, "value": [79]}).write_parquet(tmp_path / "readings.parquet")
+    cli("import", tmp_path / "readings.parquet")
+    assert stored("readings")["time"].to_list() == [moment]

@@ -1,0 +1,83 @@
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from leaks import dump, forecasts_at, leaking, other_future, restore, roughen
+from pytest import approx
+
+import ladder
+from ladder.entries.panel import Forecast
+from ladder.tasks import TASKS
+
+# Task, subjects, read and date. Every entry that the task lists is tried, so a new one is covered at once.
+READS = [
+    ("weather", ["KNYC", "KLAX"], "20:00-1d", date(2026, 3, 1)),
+    ("weather", ["KNYC", "KLAX"], "20:00-1d", date(2026, 2, 2)),
+    ("weather", ["KNYC", "KLAX"], "20:00-1d", date(2025, 6, 12)),
+    ("weather", ["KNYC", "KLAX"], "18:30", date(2026, 2, 17)),
+]
+
+
+@pytest.fixture
+def rough(simulated):
+    tables = roughen(dump(simulated), np.random.default_rng(0))
+    restore(simulated, tables)
+    return tables
+
+
+def test_every_task_is_covered():
+    assert {task for task, *_ in READS} == set(TASKS)
+
+
+@pytest.mark.parametrize(("task", "subjects", "read", "day"), READS)
+def test_nothing_known_after_a_read_changes_its_forecasts(rough, home, tmp_path, task, subjects, read, day):
+    before, read_at = forecasts_at(home, task, subjects, read, day)
+    assert sum(np.isfinite(each).any() for each in before.values()) >= len(before) - 2
+    for seed, folder in enumerate([home, tmp_path / "cold", home]):
+        restore(folder, other_future(rough, read_at, np.random.default_rng([seed, day.toordinal()])))
+        after, _ = forecasts_at(folder, task, subjects, read, day, names=list(before))
+        assert leaking(before, after) == []
+
+
+def test_a_leaky_entry_is_caught(rough, home):
+    def yesterdays_final_value(panel, rows):
+        return Forecast.of(ladder.Normal(panel.truth()[rows - len(panel.stations)], 5), "none")
+
+    def spread_from_all_time(panel, rows):
+        return Forecast.of(ladder.Normal(np.full(len(rows), 50), np.nanstd(panel.truth())), "none")
+
+    extra = {"yesterday": yesterdays_final_value, "all time": spread_from_all_time}
+    before, read_at = forecasts_at(home, *READS[0], names=["copy"], extra=extra)
+    restore(home, other_future(rough, read_at, np.random.default_rng(1)))
+    assert leaking(before, forecasts_at(home, *READS[0], names=["copy"], extra=extra)[0]) == list(extra)
+
+
+def test_a_researchers_entry_cannot_leak_even_by_using_all_that_it_is_given(rough, home, tmp_path):
+    (tmp_path / "greedy.py").write_text(
+        "import ladder, polars as pl\n"
+        "def everything(table): return table.width + table.select(pl.col(pl.Float64).mean()).mean_horizontal().item()\n"
+        "class Greedy:\n"
+        "    def __init__(self, past): self.seen = everything(past)\n"
+        "    def forecast(self, cases): return ladder.Normal([self.seen + everything(cases)] * len(cases), 3)\n"
+    )
+    names = [f"{tmp_path}/greedy.py:Greedy"]
+    before, read_at = forecasts_at(home, *READS[1], names=names)
+    assert np.isfinite(before[names[0]]).all()
+    restore(home, other_future(rough, read_at, np.random.default_rng(2)))
+    assert leaking(before, forecasts_at(home, *READS[1], names=names)[0]) == []
+
+
+@pytest.mark.parametrize(("read", "as_of"), [("20:00-1d", "2026-03-09T20:00Z"), ("18:30", "2026-03-10T18:30Z")])
+def test_predict_as_of_gives_the_backtests_numbers(rough, read, as_of):
+    day = date(2026, 3, 10)
+    scores = ladder.backtest(start=day - timedelta(days=40), read=read, quantity="high").scores.filter(
+        date=day, subject="KLAX"
+    )
+    assert scores.height >= 14
+    for entry, outcome, score in scores.select("entry", "outcome", "log_score").iter_rows():
+        table = ladder.predict(
+            date=day, as_of=as_of, subject="KLAX", quantity="high", entry=entry, by="degree", offline=True
+        )
+        chance = table.filter(pl.col("degree") == outcome)["probability"].sum()
+        assert np.log(max(chance, 1e-4)) == approx(score, abs=1e-9), entry
