@@ -135,7 +135,7 @@ def _counted(title: str, table: pl.DataFrame, most: int | None) -> Grid:
 def omissions(result: Backtest, most: int | None = None) -> list[Grid]:
     """What was left out and why, starting with the entries that were never scored at all."""
     unscored = set(result.lineup.entries) - set(result.leaderboard["entry"])
-    absent = result.left_out.filter(pl.col("entry").is_in(unscored)).unique("entry", keep="first", maintain_order=True)
+    absent = result.left_out.filter(pl.col("entry").is_in(unscored)).group_by("entry", maintain_order=True).head(2)
     absent = absent.group_by("reason", maintain_order=True).agg(pl.col("entry").str.join(", "))
     never: Columns = {"entry": lambda row: row["entry"], "most often because": lambda row: row["reason"]}
     return [
