@@ -1,5 +1,5 @@
 # The stations that settle Kalshi's daily temperature ladders.
-# A stations.yaml in LADDER_HOME adds to this file or overrides its fields.
+# A stations.yaml in LADDER_HOME adds to this file or overrides its fields. `KNYC: off` drops a station.
 # A station needs latitude, longitude, timezone and unit (F or C).
 # Positions are airport reference points, not the sensors.
 KNYC:

@@ -2,31 +2,19 @@
 
 import datetime as dt
 import warnings
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import polars as pl
 
 from ladder import clock
-from ladder.entries.task import Selection
-from ladder.pipelines.predict import Prediction, run_predict
+from ladder.entries.task import Names, Selection, listed
+from ladder.pipelines.predict import Prediction, Request, run_predict
 from ladder.pipelines.workspace import open_workspace
 from ladder.tasks import make_task
 
 if TYPE_CHECKING:
     from ladder.pipelines.backtest import Backtest
-
-Names = str | Sequence[str] | None
-
-
-def _names(given: Names) -> list[str]:
-    return [given] if isinstance(given, str) else list(given or ())
-
-
-def _selection(subject: Names, quantity: str | None, model: Names, feed: Names) -> Selection:
-    models, feeds = ([name.lower() for name in _names(given)] for given in (model, feed))
-    return Selection(_names(subject), quantity and quantity.lower(), models, feeds)
 
 
 def prediction(
@@ -39,14 +27,15 @@ def prediction(
     entry: str | None = None,
     model: Names = None,
     feed: Names = None,
+    quotes: bool = True,
     offline: bool = False,
     home: str | Path | None = None,
 ) -> Prediction:
     """Everything that `ladder predict` can show."""
     moment = clock.parse_time(as_of, "--as-of") if as_of else None
     with open_workspace(home) as workspace:
-        chosen = make_task(task, workspace.catalog, _selection(subject, quantity, model, feed))
-        return run_predict(workspace.store, chosen, date, moment, entry)
+        chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed))
+        return run_predict(workspace.store, chosen, Request(date, moment, entry, offline, quotes))
 
 
 def predict(task: str = "weather", *, by: str = "bucket", **options: object) -> pl.DataFrame:
@@ -74,8 +63,7 @@ def backtest(
     """The result of `ladder backtest`. `start` and `end` are --from and --to. A backtest never downloads."""
     from ladder.pipelines.backtest import run_backtest
 
-    first = clock.parse_date(start, "--from") if start else None
-    last = clock.parse_date(end, "--to") if end else None
+    first, last = clock.parse_period(start, end)
     with open_workspace(home) as workspace:
-        chosen = make_task(task, workspace.catalog, _selection(subject, quantity, model, feed))
-        return run_backtest(workspace.store, chosen, first, last, read, _names(entry))
+        chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed))
+        return run_backtest(workspace.store, chosen, first, last, read, listed(entry))

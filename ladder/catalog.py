@@ -135,4 +135,7 @@ def load_catalog(*folders: Path) -> Catalog:
     for path in own:
         content[path.name] = merged(content[path.name], read_yaml(path))
     whole = content["markets.yaml"] | {"stations": content["stations.yaml"]}
+    for dropped in [key for key, station in whole["stations"].items() if station is False]:
+        del whole["stations"][dropped]
+        whole["temperature"].pop(dropped, None)
     return checked(Catalog, whole, " or ".join(map(str, own)))

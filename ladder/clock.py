@@ -35,3 +35,10 @@ def parse_time(value: str | datetime, option: str) -> datetime:
         raise InputError(f"{option}: {value!r} is not a time. Write it like 2026-08-17T20:00Z.") from None
     parse_date(moment.date(), option)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def parse_period(first: str | date | None, last: str | date | None) -> tuple[date | None, date | None]:
+    start, end = (parse_date(day, option) if day else None for day, option in ((first, "--from"), (last, "--to")))
+    if start and end and start > end:
+        raise InputError(f"--from {start} is after --to {end}. Swap them.")
+    return start, end

@@ -1,5 +1,6 @@
 """Where ladder keeps its files, and how it reads and writes them."""
 
+import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -31,7 +32,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     decoded = charset_normalizer.from_path(path).best()
     if decoded is None:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return str(decoded)
+    return io.StringIO(str(decoded), newline=None).read()
 
 
 @contextmanager

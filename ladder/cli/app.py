@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ladder import progress
-from ladder.cli import backtest, demo, export, import_, predict
+from ladder.cli import backtest, demo, export, fetch, import_, predict, status
 from ladder.errors import LadderError
 
 app = typer.Typer(
@@ -21,6 +21,8 @@ app = typer.Typer(
 )
 app.command()(predict.predict)
 app.command()(backtest.backtest)
+app.command()(fetch.fetch)
+app.command()(status.status)
 app.command("import")(import_.import_files)
 app.command()(export.export)
 app.command()(demo.demo)

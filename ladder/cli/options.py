@@ -4,8 +4,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DEGRADED = 3
-
 TaskName = Annotated[str, Argument(metavar="[TASK]", help="weather, prices or questions.")]
 Subjects = Annotated[
     list[str] | None,

@@ -4,9 +4,10 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Exit, Option
+from typer import Option
 
-from ladder.cli.options import DEGRADED, Feeds, Models, Offline, Quantity, Subjects, TaskName
+from ladder.cli.ending import finish
+from ladder.cli.options import Feeds, Models, Offline, Quantity, Subjects, TaskName
 
 if TYPE_CHECKING:
     from ladder.pipelines.predict import Prediction
@@ -35,11 +36,13 @@ def predict(
         str | None,
         Option(metavar="PATH", help="Write a .csv, .json or .parquet file. May hold {date}, {task}, {as_of}."),
     ] = None,
+    no_quotes: Annotated[
+        bool, Option("--no-quotes", help="Leave out Kalshi's prices and all that is made from them.")
+    ] = False,
     offline: Offline = False,
 ) -> None:
     """Probabilities for every rung, beside the market's quotes."""
     from ladder import api, tabular
-    from ladder.report.terminal import say
 
     if out:
         tabular.check_suffix(Path(out))
@@ -53,6 +56,7 @@ def predict(
         model=model,
         feed=feed,
         offline=offline,
+        quotes=not no_quotes,
     )
     if out:
         _write(result, by, out)
@@ -60,10 +64,7 @@ def predict(
         sys.stdout.write((tabular.as_csv if form == "csv" else tabular.as_json)(result.table(by)))
     elif not out:
         show_prediction(result, by, in_full=bool(subject))
-    for problem in result.problems:
-        say(f"Warning: {problem}")
-    if result.problems:
-        raise Exit(DEGRADED)
+    finish(result.problems)
 
 
 def show_prediction(result: "Prediction", by: str = "bucket", *, in_full: bool) -> None:
@@ -80,6 +81,8 @@ def _write(result: "Prediction", by: str, template: str) -> None:
     from ladder.tabular import write_table
 
     table = result.table(by)
+    if table.is_empty():
+        return
     for part in table.partition_by("date") if "{date}" in template else [table]:
         fields = {
             "date": part["date"][0],

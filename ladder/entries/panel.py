@@ -89,8 +89,8 @@ class Panel(ABC):
         """What each case's own read knew, a column per input."""
 
     def evidence(self, rows: Ints) -> pl.DataFrame:
-        """What a trader is shown beside a ladder: `case` (the place in `rows`), `name`, `value`, `available_at`."""
-        return pl.DataFrame(schema={"case": pl.Int64})
+        """What a trader is shown beside a ladder: `case` (the place in `rows`), `name`, `value`, `note` and more."""
+        return pl.DataFrame(schema={"case": pl.Int64, "name": pl.String, "note": pl.String})
 
     def unlisted_notes(self, rows: Ints) -> Texts:
         """What to say of each case if it has no ladder."""

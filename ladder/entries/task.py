@@ -4,13 +4,22 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import Any
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 from ladder.catalog import Catalog
 from ladder.entries.custom import custom_entry
 from ladder.entries.panel import Entry, Panel
 from ladder.errors import unknown
 from ladder.store.view import View
+
+if TYPE_CHECKING:
+    from ladder.sources.jobs import Context, Job
+
+Names = str | Sequence[str] | None
+
+
+def listed(given: Names) -> list[str]:
+    return [given] if isinstance(given, str) else list(given or ())
 
 
 @dataclass(frozen=True)
@@ -22,6 +31,11 @@ class Selection:
     models: Sequence[str] = ()
     feeds: Sequence[str] = ()
 
+    @classmethod
+    def of(cls, subjects: Names = None, quantity: str | None = None, models: Names = None, feeds: Names = None) -> Self:
+        lower_case = ([name.lower() for name in listed(given)] for given in (models, feeds))
+        return cls(listed(subjects), quantity and quantity.lower(), *lower_case)
+
 
 @dataclass(frozen=True)
 class Target:
@@ -30,6 +44,19 @@ class Target:
     date: date
     subjects: Sequence[str]
     read_at: datetime
+    live: bool = False  # the read is now, and is fixed only once everything has been fetched
+
+
+class Downloads(Protocol):
+    """What a task needs from outside."""
+
+    sources: Sequence[str]
+
+    def for_period(self, first: date, last: date, read: str) -> Iterator["Job"]:
+        """Everything for a backtest of these dates."""
+
+    def for_targets(self, targets: Sequence[Target]) -> Iterator[tuple[float, "Job"]]:
+        """Jobs for a prediction, each with how soon it is needed: 0 for now, more for history that can wait."""
 
 
 class Task(ABC):
@@ -71,6 +98,9 @@ class Task(ABC):
     @abstractmethod
     def entries(self, view: View) -> Mapping[str, Any]:
         """Every entry by name. Each is an `Entry` for this task's own kind of panel."""
+
+    @abstractmethod
+    def downloads(self, context: "Context") -> Downloads: ...
 
     def default_entries(self, view: View) -> list[str]:
         return list(self.entries(view))

@@ -1,6 +1,6 @@
 """Rungs grouped into ladders and cut into buckets, with the market's probabilities and what was paid."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 
 import numpy as np
@@ -8,6 +8,7 @@ import polars as pl
 
 from ladder.arrays import Ints
 from ladder.market.rungs import HAS_ASK, HAS_BID, INFINITY
+from ladder.store.tables import QUOTES
 
 OLDEST_QUOTE = timedelta(hours=6)
 EMPTY_BID = 0.005
@@ -40,6 +41,10 @@ class Ladders:
                 for frame in (self.rungs, self.events, self.buckets)
             )
         )
+
+    def without_quotes(self) -> "Ladders":
+        blank = pl.when(False).then(pl.col("quote_time", *QUOTES.values))
+        return replace(self, rungs=self.rungs.with_columns(blank))
 
 
 def build_ladders(listed: pl.DataFrame) -> Ladders:

@@ -9,6 +9,7 @@ from ladder.store.tables import FEES, RESULTS, RUNGS, TEXT
 from ladder.store.view import View
 
 INFINITY = float("inf")
+RULES_NAME_REPORTS = date(2026, 8, 14)
 
 HAS_BID = pl.col("yes_bid") > 0
 HAS_ASK = pl.col("yes_ask") < 1
@@ -31,6 +32,14 @@ def series_table(catalog: Catalog) -> pl.DataFrame:
     rows = [(spelling, ticker, *catalog.series[ticker]) for spelling, ticker in catalog.spellings.items()]
     schema = dict.fromkeys(("series", "current_series", "subject", "quantity"), TEXT)
     return pl.DataFrame(rows, schema, orient="row")
+
+
+def misnamed_station(catalog: Catalog) -> pl.Expr:
+    """Whether a rung's rules name another climate report than its subject's, or have ceased to name one."""
+    expected = pl.col("subject").replace_strict(
+        {key: station.climate_report for key, station in catalog.stations.items()}, default=None, return_dtype=TEXT
+    )
+    return ((pl.col("settles_on") != expected) & (pl.col("date") >= RULES_NAME_REPORTS)).fill_null(False)
 
 
 def open_dates(view: View, catalog: Catalog, moment: datetime) -> dict[str, list[date]]:

@@ -13,7 +13,7 @@ from ladder import clock, progress
 from ladder.arrays import Ints
 from ladder.entries.panel import Panel
 from ladder.entries.task import Task
-from ladder.errors import InputError, LadderError, unknown
+from ladder.errors import LadderError, unknown
 from ladder.pipelines.scoring import Scorecard
 from ladder.scoring import leaderboard
 from ladder.scoring.leaderboard import SPLITS, Lineup
@@ -88,8 +88,6 @@ def run_backtest(
     store: Store, task: Task, first: date | None, last: date | None, read: str | None, named: Sequence[str]
 ) -> Backtest:
     now = clock.now()
-    if first and last and first > last:
-        raise InputError(f"--from {first} is after --to {last}. Swap them.")
     view, read = View(store, now), read or task.standard_read
     shown = list(dict.fromkeys(name if ".py:" in name else name.lower() for name in named)) or task.default_entries(
         view

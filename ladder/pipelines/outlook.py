@@ -52,7 +52,7 @@ class Outlook:
     def problems(self) -> list[str]:
         missing = self.cases.with_columns(why=pl.Series(self.forecast.missing.tolist())).filter(pl.col("why") != "")
         groups = missing.group_by("date", "quantity", "why", maintain_order=True).agg("subject")
-        return [f"No {day} {quantity} for {', '.join(names)}: {why}." for day, quantity, why, names in groups.rows()]
+        return [f"no {day} {quantity} for {', '.join(names)}: {why}" for day, quantity, why, names in groups.rows()]
 
     @cached_property
     def buckets(self) -> pl.DataFrame:

@@ -12,7 +12,8 @@ from ladder.arrays import Ints, join_texts, repeated, text_where
 from ladder.entries.panel import Panel
 from ladder.entries.task import Task
 from ladder.errors import InputError, LadderError
-from ladder.pipelines.outlook import Outlook
+from ladder.market.rungs import HAS_ASK, HAS_BID
+from ladder.pipelines.outlook import BUCKET_COLUMNS, KEY, Outlook
 from ladder.store.database import Store
 from ladder.store.view import View
 
@@ -31,36 +32,59 @@ class Prediction:
     def table(self, by: str) -> pl.DataFrame:
         if by not in ("bucket", "degree"):
             raise InputError(f"--by {by!r}: choose bucket or degree.")
+        if not self.outlooks:
+            return pl.DataFrame(schema=BUCKET_COLUMNS if by == "bucket" else [*KEY, "degree", "probability"]).drop(
+                "case"
+            )
         parts = [each.buckets if by == "bucket" else each.degrees() for each in self.outlooks]
         return pl.concat(parts).sort("date", "subject", "quantity", maintain_order=True).drop("case")
 
 
-def run_predict(
-    store: Store, task: Task, when: str | date, as_of: datetime | None, entry_name: str | None
-) -> Prediction:
-    when = str(when).lower() if str(when).lower() in RELATIVE_DATES else clock.parse_date(when, "--date")
-    now = clock.now()
+@dataclass(frozen=True)
+class Request:
+    when: str | date = "tomorrow"
+    as_of: datetime | None = None
+    entry: str | None = None
+    offline: bool = False
+    quotes: bool = True
+
+
+def run_predict(store: Store, task: Task, request: Request) -> Prediction:
+    when = str(request.when).lower()
+    day = when if when in RELATIVE_DATES else clock.parse_date(when, "--date")
+    failures: list[str] = []
+    if not request.offline:
+        from ladder.pipelines.fetch import fetch_for_prediction
+
+        failures = fetch_for_prediction(store, task, day, request.as_of)
     simulated = View(store).simulated
-    outlooks, problems, unfollowed = [], [], []
-    for target in task.targets(View(store), when, as_of, now):
-        view = View(store, target.read_at)
-        for panel in task.target_panels(view, target):
+    outlooks, unfollowed = [], []
+    for target in task.targets(View(store), day, request.as_of, clock.now()):
+        for panel in task.target_panels(View(store, target.read_at), target):
             rows = panel.cases.filter(pl.col("subject").is_in(target.subjects), date=target.date)["case"].to_numpy()
             expected = _expected(panel, rows) | bool(task.selection.subjects and task.selection.quantity)
             unfollowed += panel.cases["subject"].gather(rows[~expected]).to_list()
             if expected.any():
-                outlooks.append(_outlook(task, panel, rows[expected], entry_name, simulated))
-    shown = {subject for each in outlooks for subject in each.cases["subject"]}
-    if nothing_stored := sorted(set(unfollowed) - shown):
-        message = f"The store has nothing for {', '.join(nothing_stored)}."
-        problems.append(message) if task.selection.subjects else log.info(message)
-    problems += [problem for each in outlooks for problem in each.problems()]
+                remarks = ["simulated"] * simulated + [failure.replace("; ", ", ") for failure in failures]
+                outlooks.append(_outlook(task, panel, rows[expected], request, "; ".join(remarks)))
+    problems = [*failures, *(problem for each in outlooks for problem in each.problems())]
+    absent = sorted(set(unfollowed) - {subject for each in outlooks for subject in each.cases["subject"]})
     if not any(each.forecast.covered.any() for each in outlooks):
-        reason = problems[0] if problems else "The store has nothing for it."
+        if not (absent or problems):
+            log.info("No ladder is due for %s.", when)
+            return Prediction(task.name, [], [], simulated)
+        advice = "Run without --offline to download" if request.offline else "Try again later to download"
         raise LadderError(
-            f"No forecast could be made for {when}. {reason}\n"
-            "Run without --offline to download what is missing, or bring data with `ladder import`."
+            f"No forecast could be made for {when}: {problems[0] if problems else 'the store has nothing for it'}. "
+            f"{advice} what is missing, or bring data with `ladder import`."
         )
+    if absent and (task.selection.subjects or not request.offline):
+        problems.append(f"the store has nothing for {', '.join(absent)}")
+    elif absent:
+        log.info("The store has nothing for %s.", ", ".join(absent))
+    books = pl.concat(each.buckets for each in outlooks).drop_nulls("quote_time")
+    if books.height and books.select(~(HAS_BID | HAS_ASK).any()).item():
+        problems.append("every order book is empty, so there are no prices")
     return Prediction(task.name, outlooks, problems, simulated)
 
 
@@ -71,13 +95,16 @@ def _expected(panel: Panel, rows: Ints) -> np.ndarray:
     return expected
 
 
-def _outlook(task: Task, panel: Panel, rows: Ints, entry_name: str | None, simulated: bool) -> Outlook:
-    name = entry_name or task.leader
+def _outlook(task: Task, panel: Panel, rows: Ints, request: Request, remarks: str) -> Outlook:
+    name = request.entry or task.leader
     forecast = task.entry(panel.view, name)(panel, rows)
-    ladders = panel.ladders(rows)
+    ladders = panel.ladders(rows) if request.quotes else panel.ladders(rows).without_quotes()
     unlisted = ~np.isin(np.arange(len(rows)), ladders.events["case"])
     notes = join_texts(
-        repeated("simulated" * simulated, len(rows)),
+        repeated(remarks, len(rows)),
         text_where(unlisted, panel.unlisted_notes(rows)),
     )
-    return Outlook(panel, rows, name, forecast.noting(notes), forecast, ladders, panel.evidence(rows))
+    evidence = panel.evidence(rows)
+    for case, source, note in evidence.drop_nulls("note").select("case", "name", "note").iter_rows():
+        notes[[case]] = join_texts(notes[[case]], repeated(f"{source}: {note}", 1))
+    return Outlook(panel, rows, name, forecast.noting(notes), forecast, ladders, evidence)

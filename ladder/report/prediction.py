@@ -108,6 +108,7 @@ def evidence_grid(case: Row, evidence: pl.DataFrame) -> Grid:
         ">age": lambda row: age(case["as_of"] - row["available_at"]),
         ">correction": lambda row: number(row.get("correction"), "+.1f"),
         ">weight": lambda row: number(row.get("weight"), ".0%"),
+        "note": lambda row: row.get("note"),
     }
     return Grid.of("Inputs", columns, evidence.filter(case=case["case"]).iter_rows(named=True))
 

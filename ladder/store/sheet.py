@@ -62,14 +62,14 @@ def read_sheet(path: Path, columns: Collection[str], aliases: Mapping[str, str])
             rows = rows.select(pl.nth(index).alias(name) for index, name in kept.items())
             return Sheet(path, rows.with_row_index(LINE, offset=1))
         text = read_text(path)
-        *top, _ = [*text.split("\n", HEADER_SEARCH_LINES), ""][: HEADER_SEARCH_LINES + 1]
+        top = text.split("\n", HEADER_SEARCH_LINES)[:HEADER_SEARCH_LINES]
         candidates = [
             (
                 name_columns(next(csv.reader([line[:10_000]], delimiter=mark, skipinitialspace=True), [])),
                 i,
                 mark,
             )
-            for i, line in enumerate(line.rstrip("\r") for line in top)
+            for i, line in enumerate(top)
             for mark in SEPARATORS
         ]
         names, skipped, separator = max(candidates, key=lambda each: len(set(each[0]) & set(columns)))

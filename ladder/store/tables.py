@@ -71,6 +71,7 @@ RUNGS = Table(
         "cap_strike": NUMBER,
         "open_time": TIME,
         "close_time": TIME,
+        "settles_on": TEXT,  # the climate report that the rules name
     },
 )
 RESULTS = Table(
@@ -89,6 +90,10 @@ BARS = Table(
     {"open": NUMBER, "high": NUMBER, "low": NUMBER, "close": NUMBER},
 )
 FEES = Table("fees", {"series": TEXT}, {"since": TIME}, {"multiplier": NUMBER})
+FETCHES = Table("fetches", {"source": TEXT}, {"since": TIME, "item": TEXT, "until": TIME}, {})
 FLAGS = Table("flags", {"name": TEXT}, {}, {"value": TEXT})
 
-TABLES = {table.name: table for table in (FORECASTS, OBSERVATIONS, READINGS, RUNGS, RESULTS, QUOTES, BARS, FEES, FLAGS)}
+TABLES = {
+    table.name: table
+    for table in (FORECASTS, OBSERVATIONS, READINGS, RUNGS, RESULTS, QUOTES, BARS, FEES, FETCHES, FLAGS)
+}

@@ -92,16 +92,39 @@ class View:
         """As `versions`, with only the newest version of each fact."""
         return self.versions(table, series, first, last).unique(table.identity, keep="last", maintain_order=True)
 
+    def extents(self, table: Table) -> pl.DataFrame:
+        """Each series with its `first` and `last` point on the table's axis."""
+        series = self.series(table)
+        matches = " AND ".join(f"{name} = wanted.value ->> {i}" for i, name in enumerate(table.series))
+        ends = (
+            f"(SELECT {end}({table.axis}) FROM {table.name} WHERE {matches} AND available_at <= {self._cut})"
+            for end in ("min", "max")
+        )
+        schema = dict.fromkeys(("first", "last"), table.schema[table.axis])
+        return series.hstack(
+            self.store.query(f"SELECT {', '.join(ends)} FROM json_each(?) AS wanted", [_as_json(series)], schema)
+        )
+
     def forecasts_at(self, series: Sequence[str], lead: timedelta, last: date) -> pl.DataFrame:
         """One series' newest row for each date, as known `lead` after that date's midnight UTC."""
+        return self._by_date("max", series, -timedelta(days=366), lead, last)
+
+    def _by_date(
+        self, pick: str, series: Sequence[str], earliest: timedelta, latest: timedelta, last: date
+    ) -> pl.DataFrame:
+        # SQLite takes the other columns from the row that min or max picks.
         return self.store.query(
-            f"""SELECT date, max(available_at), value, spread FROM forecasts
+            f"""SELECT date, {pick}(available_at), value, spread FROM forecasts
                 WHERE {" AND ".join(f"{name} = ?" for name in FORECASTS.series)} AND date <= ?
-                AND available_at <= date * {MICROSECONDS_PER_DAY} + ? AND available_at <= ?
+                AND available_at - date * {MICROSECONDS_PER_DAY} BETWEEN ? AND ? AND available_at <= ?
                 GROUP BY date""",
-            (*series, _stored(last, 0), lead // MICROSECOND, self._cut),
+            (*series, _stored(last, 0), earliest // MICROSECOND, latest // MICROSECOND, self._cut),
             {"date": DATE, "available_at": TIME, "value": NUMBER, "spread": NUMBER},
         )
+
+    def forecasts_after(self, series: Sequence[str], lead: timedelta, latest: timedelta, last: date) -> pl.DataFrame:
+        """As `forecasts_at`, but each date's first row to come after that lead, and by the `latest` one."""
+        return self._by_date("min", series, lead + MICROSECOND, latest, last)
 
     def quotes_at(self, wanted: pl.DataFrame) -> pl.DataFrame:
         """Adds to each `ticker` and `read_at` the last quote known then, or nulls."""

@@ -8,6 +8,7 @@ from ladder.calibration.blend import FREEDOM
 from ladder.calibration.distributions import Normal, StudentT
 from ladder.calibration.emos import emos
 from ladder.entries.panel import Forecast
+from ladder.tasks.weather.freshness import run_faults
 from ladder.tasks.weather.panel import WeatherPanel
 
 NO_MODEL = "no model's forecast was known at the read"
@@ -65,4 +66,6 @@ def _newest_feed(model: str, panel: WeatherPanel, rows: Ints, feeds: dict[int, t
 def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
     present = np.isfinite(panel.at(rows, panel.runs.values)).any(axis=1)
     location = np.where(present, panel.at(rows, panel.blend.location), np.nan)
-    return Forecast.of(StudentT(location, panel.at(rows, panel.blend.scale), FREEDOM), NO_MODEL)
+    return Forecast.of(StudentT(location, panel.at(rows, panel.blend.scale), FREEDOM), NO_MODEL).noting(
+        run_faults(panel, rows)
+    )

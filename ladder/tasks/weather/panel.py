@@ -15,7 +15,7 @@ from ladder.calibration.blend import Blend, blend
 from ladder.calibration.lessons import Lessons
 from ladder.catalog import Catalog
 from ladder.entries.panel import Panel
-from ladder.store.tables import TIME
+from ladder.store.tables import FORECASTS, TIME
 from ladder.store.truth import truth_versions
 from ladder.store.view import MICROSECONDS_PER_DAY, View
 from ladder.tasks.weather.reads import DAY, read_name
@@ -42,6 +42,7 @@ class WeatherPanel(Panel):
         present = {*shown, *truth["station"].unique(), *series["station"]}
         self.stations = {key: station for key, station in sorted(catalog.stations.items()) if key in present}
         self.quantity, self.lead = quantity, lead
+        self._series = series
         self.followed = set(series["station"])
         self.runs = load_runs(view, series, self.stations, lead, last)
         first = min([self.runs.first, *truth["date"].bottom_k(1)])
@@ -116,8 +117,13 @@ class WeatherPanel(Panel):
         case, which = np.nonzero(np.isfinite(self.at(rows, self.runs.values)))
         columns = {name: self.at(rows, grid)[case, which] for name, grid in grids.items()}
         names = pl.Series(self.runs.names, dtype=pl.String).gather(which)
-        return pl.DataFrame({"case": case, "name": names} | columns).with_columns(
-            pl.col("available_at").cast(pl.Int64).cast(TIME)
+        cases = self.cases[rows[case]].select("date", station="subject")
+        table = pl.DataFrame({"case": case, "name": names} | columns).hstack(cases)
+        stored = self.view.versions(FORECASTS, self._series, *self.cases["date"].gather(rows[[0, -1]]))
+        return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME)).join(
+            stored.select("station", "date", "available_at", "note", name=pl.format("{}/{}", "model", "feed")),
+            on=["station", "date", "available_at", "name"],
+            maintain_order="left",
         )
 
     def unlisted_notes(self, rows: Ints) -> Texts:

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 from ladder.errors import InputError
 
-STANDARD_READ = "20:00-1d"
+STANDARD_READ, STANDARD_LEAD = "20:00-1d", timedelta(hours=-4)
 EARLIEST_LEAD, LATEST_LEAD = timedelta(days=-8), timedelta(hours=36)
 DAY = timedelta(days=1)
 

@@ -4,22 +4,29 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from ladder.catalog import TEMPERATURES
 from ladder.clock import midnight, stamp
 from ladder.entries.panel import Panel
-from ladder.entries.task import Target, Task
+from ladder.entries.task import Downloads, Target, Task
 from ladder.errors import InputError, unknown
 from ladder.market.rungs import open_dates
+from ladder.sources.schedule import FEEDS
 from ladder.store.tables import FORECASTS
 from ladder.store.view import View
 from ladder.tasks.weather import entries
 from ladder.tasks.weather.panel import WeatherPanel
-from ladder.tasks.weather.reads import DAY, EARLIEST_LEAD, LATEST_LEAD, STANDARD_READ, parse_read
+from ladder.tasks.weather.reads import DAY, EARLIEST_LEAD, LATEST_LEAD, STANDARD_LEAD, STANDARD_READ, parse_read
 from ladder.tasks.weather.ridge import ridge
+
+if TYPE_CHECKING:
+    from ladder.sources.jobs import Context
+
+# These may be chosen even while the store lacks them, as after a failed download.
+DOWNLOADABLE = {"model": set(FEEDS), "feed": {*FEEDS.values(), "open-meteo"}}
 
 
 class WeatherTask(Task):
@@ -35,9 +42,8 @@ class WeatherTask(Task):
         """The selected forecast series. Their names come from the whole store; their rows never do."""
         series = View(view.store).series(FORECASTS).filter(pl.col("station").is_in(list(self.catalog.stations)))
         for column, chosen in (("feed", self.selection.feeds), ("model", self.selection.models)):
-            for name in chosen:
-                if name not in series[column]:
-                    raise unknown(column, name, series[column].unique().sort())
+            if strays := set(chosen) - set(series[column]) - DOWNLOADABLE[column]:
+                raise unknown(f"{column} in this store", min(strays), series[column].unique().sort())
             series = series.filter(pl.col(column).is_in(chosen)) if chosen else series
         return series
 
@@ -64,14 +70,14 @@ class WeatherTask(Task):
             named = {"today": [today], "tomorrow": [today + DAY], "open": listed.get(subject, [])}
             for day in named[when] if isinstance(when, str) else [when]:
                 ended = as_of is None and when != "open" and now >= station.day_end(day)
-                read_at = midnight(day) + parse_read(STANDARD_READ) if ended else moment
+                read_at = midnight(day) + STANDARD_LEAD if ended else moment
                 if not EARLIEST_LEAD <= read_at - midnight(day) <= LATEST_LEAD:
                     raise InputError(
                         f"{day} cannot be forecast at {stamp(read_at)}. A read lies from 8 days before the date "
                         "to the end of its climate day: change --date or --as-of."
                     )
-                groups[day, read_at].append(subject)
-        return [Target(day, subjects, read_at) for (day, read_at), subjects in sorted(groups.items())]
+                groups[day, read_at, as_of is None and not ended].append(subject)
+        return [Target(day, subjects, read_at, live) for (day, read_at, live), subjects in sorted(groups.items())]
 
     def entries(self, view: View) -> Mapping[str, Any]:
         models = self._series(view).filter(pl.col("quantity").is_in(self.quantities))["model"].unique().sort()
@@ -83,3 +89,8 @@ class WeatherTask(Task):
             "copy": entries.copy,
             "climatology": entries.climatology,
         }
+
+    def downloads(self, context: "Context") -> Downloads:
+        from ladder.tasks.weather.downloads import WeatherDownloads
+
+        return WeatherDownloads(context, self.selection)

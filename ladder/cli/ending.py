@@ -1,0 +1,16 @@
+"""How a command ends when it did its job only in part."""
+
+from collections.abc import Sequence
+
+from typer import Exit
+
+DEGRADED = 3
+
+
+def finish(problems: Sequence[str]) -> None:
+    from ladder.report.terminal import say
+
+    for problem in problems:
+        say(f"Warning: {problem}.")
+    if problems:
+        raise Exit(DEGRADED)

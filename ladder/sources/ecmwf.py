@@ -1,0 +1,73 @@
+"""IFS and AIFS from ECMWF's open data, at 0.25°: the 0.1° run of 12Z comes after the standard read."""
+
+import json
+import logging
+from collections.abc import Sequence
+from datetime import UTC, datetime
+from functools import partial
+
+from ladder.sources.grib import Field
+from ladder.sources.gridded import GriddedModel, Sample
+from ladder.sources.http import Reply
+
+FIRST_EXTREMES = datetime(2024, 11, 13, tzinfo=UTC)
+AIFS_TRIAL = datetime(2025, 2, 9, 12, tzinfo=UTC)
+AIFS_SINGLE = datetime(2025, 2, 25, 6, tzinfo=UTC)
+_PARAMETERS = {"instant": "2t", "max": "mx2t3", "min": "mn2t3"}
+_ROOT = "http://root"
+
+
+def file_path(model: str, run: datetime, step: int) -> str:
+    """ecmwf-opendata knows the layout. Only its addresses are used: its transfers have no timeout."""
+    from ecmwf.opendata import Client
+
+    logging.getLogger("ecmwf.opendata").setLevel(logging.ERROR)
+    is_aifs = model == "aifs"
+    client = Client(_ROOT, "aifs-single" if is_aifs else "ifs", beta=is_aifs and AIFS_TRIAL <= run < AIFS_SINGLE)
+    (url,) = client._get_urls(date=f"{run:%Y%m%d}", time=run.hour, step=step, type="fc", stream="oper").urls
+    return (url.replace("aifs-single", "aifs") if run < AIFS_TRIAL else url).removeprefix(f"{_ROOT}/")
+
+
+def byte_ranges(index: str, fields: Sequence[Field]) -> list[tuple[int, int]]:
+    lines = [json.loads(line) for line in index.splitlines() if line.strip()]
+    surface = {line["param"]: line for line in lines if line["levtype"] == "sfc"}
+    found = [surface[_PARAMETERS[field.kind]] for field in fields]
+    return [(int(line["_offset"]), int(line["_offset"]) + int(line["_length"]) - 1) for line in found]
+
+
+class _Ecmwf(GriddedModel):
+    service = "ecmwf"
+    message_bytes = 0.6e6
+
+    def download(self, run: datetime, fields: Sequence[Field]) -> list[Sample]:
+        def ranges_in(reply: Reply) -> list[tuple[int, int]]:
+            return byte_ranges(reply.text, fields)
+
+        http, path = self.context.http, file_path(self.name, run, fields[0].end)
+        ranges = http.get(self.service, path.removesuffix(".grib2") + ".index", ranges_in)
+        return [
+            http.get(self.service, path, partial(self.sample, run, field), byte_range=span)
+            for field, span in zip(fields, ranges, strict=True)
+        ]
+
+
+class Ifs(_Ecmwf):
+    name = "ifs"
+
+    def steps(self, run: datetime) -> Sequence[int]:
+        return range(0, 145, 3)
+
+    def windows(self, run: datetime) -> Sequence[tuple[int, int]]:
+        return [(step - 3, step) for step in self.steps(run)[1:] if run >= FIRST_EXTREMES]
+
+
+class Aifs(_Ecmwf):
+    """It has no extremes, and six-hourly values miss the afternoon peak: its raw highs run cold."""
+
+    name = "aifs"
+
+    def steps(self, run: datetime) -> Sequence[int]:
+        return range(0, 361, 6)
+
+    def windows(self, run: datetime) -> Sequence[tuple[int, int]]:
+        return []

@@ -1,0 +1,191 @@
+"""The one HTTP layer: timeouts, bounded retries, rate limits, mirrors and a limit on size."""
+
+import json
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from email.utils import parsedate_to_datetime
+from functools import cached_property
+from typing import Any, TypeVar
+
+import httpx
+import stamina
+from polars.exceptions import PolarsError
+
+from ladder.errors import LadderError
+from ladder.sources.services import Service
+
+T = TypeVar("T")
+
+ATTEMPTS = 3
+CONNECT_SECONDS = 4
+LONGEST_WAIT_SECONDS = 30
+MAX_REPLY_BYTES = 100 * 2**20
+TIMEOUTS_PER_REPLY = 10  # a reply that only drips is given up after this many timeouts' worth
+FAILURES_BEFORE_GIVING_UP = 3
+
+stamina.instrumentation.set_on_retry_hooks([])
+
+
+class SourceError(LadderError):
+    """A service refused, or answered with something that cannot be used."""
+
+
+class NotPublished(SourceError):
+    """The service works, and does not have it."""
+
+
+class Unreachable(SourceError):
+    pass
+
+
+class _Passing(SourceError):
+    """A failure that another attempt may not meet."""
+
+    wait: float | None = None
+
+
+@dataclass(frozen=True)
+class Reply:
+    content: bytes
+    modified: datetime | None
+
+    @property
+    def text(self) -> str:
+        return self.content.decode(errors="replace")
+
+    def json(self) -> Any:
+        return json.loads(self.content, strict=False)  # Kalshi's rules can hold raw control characters
+
+
+class Http:
+    """Shared by all threads of one fetch."""
+
+    def __init__(self, services: Mapping[str, Service]) -> None:
+        self.services = services
+        self.answered = False
+        self.bytes_read = 0
+        self._lock = threading.Lock()
+        self._closed = threading.Event()
+        self._slots = {name: threading.Semaphore(service.parallel) for name, service in services.items()}
+        self._next_turn = dict.fromkeys(services, 0.0)
+        self._failures: Counter[str] = Counter()
+        self._given_up: dict[str, SourceError] = {}
+
+    @cached_property
+    def _client(self) -> httpx.Client:
+        return httpx.Client(headers={"User-Agent": "Mozilla/5.0 (compatible; kalshi-ladder)"})
+
+    def close(self) -> None:
+        self._closed.set()
+        if "_client" in vars(self):
+            self._client.close()
+
+    def get(
+        self,
+        service: str,
+        path: str,
+        parse: Callable[[Reply], T],
+        *,
+        params: Mapping[str, Any] | None = None,
+        body: object = None,
+        byte_range: tuple[int, int | None] | None = None,
+        cost: float = 1,
+        host: Callable[[str], str] = str,
+    ) -> T:
+        """The first mirror's reply that `parse` can read. With a `body`, it is a POST."""
+        errors: list[SourceError] = []
+        for base in self.services[service].urls:
+            headers = {"Range": f"bytes={byte_range[0]}-{byte_range[1] or ''}"} if byte_range else {}
+            with self._lock:
+                request = self._client.build_request(
+                    "POST" if body else "GET",
+                    f"{host(base).rstrip('/')}/{path}",
+                    params=params,
+                    json=body,
+                    headers=headers,
+                    timeout=httpx.Timeout(self.services[service].timeout, connect=CONNECT_SECONDS),
+                )
+            try:
+                reply = self._from_mirror(service, base, request, cost)
+                try:
+                    return parse(reply)
+                except (LookupError, ValueError, TypeError, AttributeError, PolarsError) as error:
+                    fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0][:200]
+                    raise SourceError(f"the reply to {_shown(request)} cannot be used: {fault}") from error
+            except SourceError as error:
+                errors.append(error)
+        # One mirror's 404 may be its lag, so a refusal by another leaves the question open.
+        raise next((error for error in errors if not isinstance(error, NotPublished)), errors[0])
+
+    def _from_mirror(self, service: str, base: str, request: httpx.Request, cost: float) -> Reply:
+        def again(error: BaseException) -> bool | float:
+            return isinstance(error, _Passing) and not self._closed.is_set() and (error.wait or True)
+
+        with self._slots[service]:
+            if base in self._given_up:
+                raise self._given_up[base]
+            try:
+                reply = stamina.RetryingCaller(attempts=ATTEMPTS, timeout=None, wait_initial=1.0)(
+                    again, self._attempt, service, request, cost
+                )
+            except (_Passing, Unreachable) as error:
+                self._failures[base] += 1
+                if isinstance(error, Unreachable) or self._failures[base] >= FAILURES_BEFORE_GIVING_UP:
+                    self._given_up[base] = error
+                raise
+        self._failures[base] = 0
+        return reply
+
+    def _attempt(self, service: str, request: httpx.Request, cost: float) -> Reply:
+        with self._lock:
+            turn = max(time.monotonic(), self._next_turn[service])
+            self._next_turn[service] = turn + cost / self.services[service].per_second
+        if self._closed.wait(turn - time.monotonic()):
+            raise Unreachable("the download was stopped")
+        try:
+            response = self._client.send(request, stream=True)
+            self.answered = True
+            try:
+                return self._read(response, time.monotonic() + TIMEOUTS_PER_REPLY * self.services[service].timeout)
+            finally:
+                response.close()
+        except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
+            # Until something has answered, the likely cause is no network, and waiting would not help.
+            raise (_Passing if self.answered else Unreachable)(f"{request.url.host} cannot be reached") from error
+        except httpx.TimeoutException as error:
+            raise _Passing(f"{_shown(request)} stalled") from error
+        except httpx.HTTPError as error:
+            raise _Passing(f"the reply to {_shown(request)} was cut short") from error
+
+    def _read(self, response: httpx.Response, deadline: float) -> Reply:
+        status, shown = response.status_code, _shown(response.request)
+        if status == 200 and "Range" in response.request.headers:
+            raise SourceError(f"{shown} ignored the byte range")
+        content = bytearray()
+        for chunk in response.iter_bytes():
+            content += chunk
+            if max(len(content), int(response.headers.get("Content-Length", 0))) > MAX_REPLY_BYTES:
+                raise SourceError(f"the reply to {shown} is over the limit of {MAX_REPLY_BYTES // 2**20} MB")
+            if time.monotonic() > deadline or self._closed.is_set():
+                raise _Passing(f"{shown} stalled")
+        self.bytes_read += response.num_bytes_downloaded
+        if status in (200, 206):
+            modified = response.headers.get("Last-Modified")
+            return Reply(bytes(content), parsedate_to_datetime(modified) if modified else None)
+        if status == 404 or (status == 400 and b"run is not available" in content):
+            raise NotPublished(f"{shown} is not published")
+        if status in (408, 429) or status >= 500:
+            error = _Passing(f"{shown} was refused with status {status}")
+            if (wait := response.headers.get("Retry-After", "")).isdigit():
+                error.wait = float(min(int(wait), LONGEST_WAIT_SECONDS))
+            raise error
+        raise SourceError(f"{shown} was refused with status {status}")
+
+
+def _shown(request: httpx.Request) -> str:
+    """Without the query, which may hold a key."""
+    return f"{request.url.host}{request.url.path}"
