@@ -1,18 +1,25 @@
 import io
-import ipaddress
 import shutil
 import socket
+import subprocess
+import sys
 from dataclasses import dataclass
-from datetime import date
+from datetime import UTC, date, datetime
 from pathlib import Path
 
 import polars as pl
 import pytest
+import stamina
+import time_machine
+from guard import guarded_lookup
 from hypothesis import settings
+from loopback import Mock
 
+from ladder.catalog import load_catalog
 from ladder.cli.app import main
 from ladder.simulate.fill import fill
 from ladder.simulate.weather import Weather
+from ladder.tasks.weather import downloads
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
@@ -36,17 +43,8 @@ def home(tmp_path, monkeypatch):
 
 @pytest.fixture(autouse=True)
 def loopback_only(request, monkeypatch):
-    """A test that looks up any other host fails before a packet is sent."""
-    if request.node.get_closest_marker("models"):
-        return
-    lookup = socket.getaddrinfo
-
-    def guarded(host, *rest, **options):
-        if host != "localhost" and not (host[0].isdigit() and ipaddress.ip_address(host).is_loopback):
-            pytest.fail(f"tried to reach {host}")
-        return lookup(host, *rest, **options)
-
-    monkeypatch.setattr(socket, "getaddrinfo", guarded)
+    if not request.node.get_closest_marker("models"):
+        monkeypatch.setattr(socket, "getaddrinfo", guarded_lookup)
 
 
 @dataclass
@@ -111,3 +109,48 @@ def simulated_template(tmp_path_factory):
 def simulated(simulated_template, home):
     shutil.copytree(simulated_template, home)
     return home
+
+
+@pytest.fixture
+def mock(home):
+    """Every service on loopback, with no waits between retries."""
+    server = Mock()
+    server.serve(home)
+    with stamina.set_testing(True, attempts=3, cap=True):
+        yield server
+    server.close()
+
+
+@pytest.fixture
+def few_stations(home):
+    """One station in each of three time zones, for speed."""
+    home.mkdir(exist_ok=True)
+    dropped = set(load_catalog().stations) - {"KNYC", "KMDW", "KLAX"}
+    (home / "stations.yaml").write_text("".join(f"{station}: off\n" for station in dropped))
+
+
+@pytest.fixture
+def clock():
+    """Stands at the standard read for 2026-12-02, and can be moved."""
+    with time_machine.travel(datetime(2026, 12, 1, 20, tzinfo=UTC)) as traveller:
+        yield traveller
+
+
+@pytest.fixture
+def short_history(monkeypatch):
+    monkeypatch.setattr(
+        downloads, "DEPTHS", dict.fromkeys(downloads.DEPTHS, (1, 1)) | {"nbm": (20, 20), "mos": (20, 20)}
+    )
+    monkeypatch.setattr(downloads, "CLIMATE_YEARS", 1)
+
+
+def start_ladder(*arguments, at=None, **options):
+    """The command in a process of its own, whose clock may be set."""
+    steps = [
+        f"import socket, sys; sys.path.append({str(Path(__file__).parent)!r})",
+        "import guard; socket.getaddrinfo = guard.guarded_lookup",
+        f"import time_machine; time_machine.travel({at.timestamp()}).start()" if at else "",
+        "from ladder.cli.app import main; main()",
+    ]
+    command = [sys.executable, "-c", "\n".join(steps), *map(str, arguments)]
+    return subprocess.Popen(command, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options)

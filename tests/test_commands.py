@@ -100,7 +100,7 @@ def test_an_empty_store_says_what_to_do(cli):
         ("predict --offline --date 18/08/2026", "is not a date"),
         ("predict --offline --subject NYC", "Unknown subject 'NYC'"),
         ("predict --offline --date 2026-03-10 --entry best", "Unknown entry 'best'"),
-        ("predict --offline --date 2026-03-10 --model hrrr", "Unknown model 'hrrr'"),
+        ("predict --offline --date 2026-03-10 --model hrrr", "Unknown model in this store 'hrrr'"),
         ("predict --offline --date 2026-03-10 --as-of 2026-04-01T00:00Z", "cannot be forecast"),
         ("predict --offline --out ladders.xlsx", "Cannot tell the format"),
         ("predict sport --offline", "Unknown task"),

@@ -75,6 +75,7 @@ def test_rows_that_disagree_are_taken_and_counted(load, stored):
     [
         "\ufeff" + HEADER + GOOD,
         (HEADER + GOOD).replace("\n", "\r\n"),
+        (HEADER + GOOD).replace("\n", "\r"),
         (HEADER + GOOD).replace(",", "\t"),
         (HEADER + GOOD).replace(",", ";").replace("80.5", "80,5"),
         (HEADER + GOOD).replace(",", " , "),
