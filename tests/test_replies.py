@@ -87,7 +87,7 @@ def test_real_messages_of_other_fields_decode_but_are_refused(sample):
 def test_the_real_icon_message(sample):
     content = bz2.decompress(sample("icon_global*"))
     assert read_values(content)[[1000, 156000, 311000]] == approx([255.087, 263.357, 271.960], abs=1e-3)
-    located = Sampler(PLACES).celsius(content, run("2023102000"), Field("instant", 1, 1), lambda grid: [1000])
+    located = Sampler(PLACES).celsius(content, run("2023102000"), Field("instant", 1, 1), lambda grid: np.array([1000]))
     assert located == approx([255.087 - 273.15], abs=1e-3)
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
-from scipy import special
+import scipy  # its submodules load on first use, which a fetch never gets to
 
 from ladder.arrays import Floats, Ints, ratio
 
@@ -66,10 +66,10 @@ class _Scaled(Distribution):
 @dataclass(frozen=True)
 class Normal(_Scaled):
     def cdf(self, x: Floats) -> Floats:
-        return special.ndtr(self._standardised(x))
+        return scipy.special.ndtr(self._standardised(x))
 
     def support(self) -> Floats:
-        return self._around(-special.ndtri(TAIL))
+        return self._around(-scipy.special.ndtri(TAIL))
 
 
 @dataclass(frozen=True)
@@ -80,12 +80,12 @@ class StudentT(_Scaled):
         return student_cdf(self._standardised(x), self.freedom)
 
     def support(self) -> Floats:
-        return self._around(-special.stdtrit(self.freedom, TAIL))
+        return self._around(-scipy.special.stdtrit(self.freedom, TAIL))
 
 
 def student_cdf(t: Floats, freedom: float) -> Floats:
     if freedom % 2 or freedom > 30:
-        return special.stdtr(freedom, t)
+        return scipy.special.stdtr(freedom, t)
     # For even degrees of freedom the CDF is a short polynomial (Abramowitz and Stegun 26.7.4), many times faster.
     t = t.clip(-1e12, 1e12)
     inverse = 1 / (freedom + t * t)

@@ -55,7 +55,7 @@ class Message:
             if self[key] != value:
                 raise ValueError(f"the message has {key} {self[key]}, not {value}")
         if self["parameterNumber"] not in _PARAMETERS[field.kind]:
-            raise ValueError(f"the message holds {self['shortName']}, not temperature")
+            raise ValueError(f"the message has parameter {self['parameterNumber']}, not temperature")
 
     def coordinates(self) -> tuple[Floats, Floats]:
         """In the order of the values."""
@@ -76,7 +76,6 @@ def open_message(content: bytes) -> Iterator[Message]:
     try:
         with _DEFINITIONS:
             handle = eccodes.codes_new_from_message(content[:length])
-            eccodes.codes_get(handle, "shortName")
         try:
             yield Message(handle)
         finally:
