@@ -9,8 +9,10 @@ import polars as pl
 
 from ladder import clock
 from ladder.entries.task import Names, Selection, listed
+from ladder.market.orders import Sizing
 from ladder.pipelines.predict import Prediction, Request, run_predict
 from ladder.pipelines.workspace import open_workspace
+from ladder.store.positions import NO_POSITIONS, read_positions
 from ladder.tasks import make_task
 
 if TYPE_CHECKING:
@@ -27,15 +29,23 @@ def prediction(
     entry: str | None = None,
     model: Names = None,
     feed: Names = None,
+    bankroll: float | None = None,
+    positions: str | Path | None = None,
+    kelly: float = Sizing.kelly,
+    max_stake: float = Sizing.max_stake,
+    min_edge: float = Sizing.min_edge,
     quotes: bool = True,
     offline: bool = False,
     home: str | Path | None = None,
 ) -> Prediction:
     """Everything that `ladder predict` can show."""
     moment = clock.parse_time(as_of, "--as-of") if as_of else None
+    sizing = Sizing(
+        bankroll, kelly, max_stake, min_edge, read_positions(Path(positions)) if positions else NO_POSITIONS
+    )
     with open_workspace(home) as workspace:
         chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed))
-        return run_predict(workspace.store, chosen, Request(date, moment, entry, offline, quotes))
+        return run_predict(workspace.store, chosen, Request(date, moment, entry, offline, quotes, sizing))
 
 
 def predict(task: str = "weather", *, by: str = "bucket", **options: object) -> pl.DataFrame:

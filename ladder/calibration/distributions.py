@@ -83,6 +83,27 @@ class StudentT(_Scaled):
         return self._around(-scipy.special.stdtrit(self.freedom, TAIL))
 
 
+@dataclass(frozen=True)
+class SkewT(StudentT):
+    """Two half Student-ts that meet at the mode, with scales of (1 - skew) and (1 + skew) times `scale`."""
+
+    skew: Floats
+
+    def cdf(self, x: Floats) -> Floats:
+        t, skew = self._standardised(x), self.skew[:, None]
+        side = 1 + np.sign(t) * skew
+        return ((1 - skew) / 2 + side * (student_cdf(t / side, self.freedom) - 0.5)).clip(0, 1)
+
+    def support(self) -> Floats:
+        reach = super().support() - self.location[:, None]
+        return self.location[:, None] + reach + np.abs(reach) * self.skew[:, None]
+
+
+def student_mean_size(freedom: float) -> float:
+    """The mean absolute value of a Student-t."""
+    return 2 * math.sqrt(freedom / math.pi) * math.gamma((freedom + 1) / 2) / math.gamma(freedom / 2) / (freedom - 1)
+
+
 def student_cdf(t: Floats, freedom: float) -> Floats:
     if freedom % 2 or freedom > 30:
         return scipy.special.stdtr(freedom, t)
@@ -105,6 +126,27 @@ class Tabulated(Distribution):
 
     def support(self) -> Floats:
         return self.points[:, [0, -1]]
+
+
+@dataclass(frozen=True)
+class Warped(Distribution):
+    """Another distribution, with its CDF mapped linearly from the `levels` onto the `targets`. Both run from 0 to 1."""
+
+    base: Distribution
+    levels: Floats
+    targets: Floats
+
+    def cdf(self, x: Floats) -> Floats:
+        return interpolate_rows(self.base.cdf(x), self.levels, self.targets)
+
+    def support(self) -> Floats:
+        span = self.base.support()
+        for _ in range(5):  # the warp may have moved mass to where the base has next to none
+            short = np.abs(self.cdf(span) - [0, 1]) > 10 * TAIL
+            if not short.any():
+                break
+            span = span + short * np.diff(span) * [-0.5, 0.5]
+        return span
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,8 @@
 """Running sums over what had become known by each day's read. Everything that learns daily is built on them."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Self
 
 import numpy as np
@@ -12,6 +13,13 @@ from ladder.arrays import Bools, Floats, Ints
 YEAR = 365.25
 
 
+def discounted_totals(daily: NDArray[Any], decay: complex) -> NDArray[Any]:
+    """Turns each day's amount, in place, into the discounted total so far."""
+    for yesterday, today in pairwise(daily):
+        today += decay * yesterday
+    return daily
+
+
 @dataclass(frozen=True)
 class Lessons:
     """Outcomes on a grid of days and stations, in the order in which they became known.
@@ -20,6 +28,7 @@ class Lessons:
     """
 
     shape: tuple[int, int]  # days, stations
+    first_day: int  # its ordinal, which fixes the calendar of refits
     day: Ints
     station: Ints
     known: Ints  # the first day whose read knew it, always after `day`
@@ -27,13 +36,15 @@ class Lessons:
     sign: Floats
 
     def where(self, keep: Bools) -> Self:
-        return type(self)(self.shape, *(getattr(self, each.name)[keep] for each in fields(self)[1:]))
+        return type(self)(self.shape, self.first_day, *(getattr(self, each.name)[keep] for each in fields(self)[2:]))
 
     def since(self, first: int) -> Self:
         """The lessons of the grid that starts on a later day."""
         kept = self.where(self.day >= first)
         shape = (self.shape[0] - first, self.shape[1])
-        return type(self)(shape, kept.day - first, kept.station, kept.known - first, kept.value, kept.sign)
+        return replace(
+            kept, shape=shape, first_day=self.first_day + first, day=kept.day - first, known=kept.known - first
+        )
 
     def of(self, grid: NDArray[Any]) -> NDArray[Any]:
         """Each lesson's own cell of a grid shaped (days, stations, ...)."""
@@ -52,10 +63,7 @@ class Lessons:
         sums = np.zeros((self.shape[0] * self.shape[1], *terms.shape[1:]), weighted.dtype)
         sums[cells[alone]] = weighted[alone]
         np.add.at(sums, cells[shared], weighted[shared])
-        sums = sums.reshape(*self.shape, *terms.shape[1:])
-        for day in range(1, len(sums)):
-            sums[day] += decay * sums[day - 1]
-        return sums
+        return discounted_totals(sums.reshape(*self.shape, *terms.shape[1:]), decay)
 
     def sums(self, *terms: Floats, half_life: float = np.inf) -> list[Floats]:
         """For each term shaped (lessons, ...), its running sum shaped (days, stations, ...).
@@ -63,6 +71,21 @@ class Lessons:
         A lesson's weight halves with every `half_life` days since its own day.
         """
         return list(np.moveaxis(self._discounted(np.stack(terms, axis=1), 0.5 ** (1 / half_life)), 2, 0))
+
+    def mean(self, term: Floats, half_life: float, prior_days: float, prior: Floats | float = 0.0) -> Floats:
+        """The running mean of a term, as if `prior` had also been seen on `prior_days` days."""
+        weight, total = self.sums(np.ones_like(term), term, half_life=half_life)
+        return (total + prior_days * prior) / (weight + prior_days)
+
+    def recent_miss(self, grid: Floats, days: int, prior_days: float, largest: float) -> Floats:
+        """The mean of outcome minus `grid` over the last `days` days known, shrunk to 0. NaN cells do not count."""
+        kept = self.where(np.isfinite(self.of(grid)) & (self.known <= self.day + days))
+        forgotten = replace(kept, known=kept.day + days + 1).where(kept.day + days + 1 < self.shape[0])
+        (count, total), (old_count, old_total) = (
+            each.sums(np.ones(len(each.day)), (each.value - each.of(grid)).clip(-largest, largest))
+            for each in (kept, forgotten)
+        )
+        return (total - old_total) / (count - old_count + prior_days)
 
     def seasonal_sums(self, *terms: Floats, half_life: float = np.inf) -> list[Floats]:
         """As `sums`, weighted also by (1 + cos a) / 2, where a is the angle between the two times of year."""

@@ -36,6 +36,13 @@ def predict(
         str | None,
         Option(metavar="PATH", help="Write a .csv, .json or .parquet file. May hold {date}, {task}, {as_of}."),
     ] = None,
+    bankroll: Annotated[float | None, Option(metavar="DOLLARS", help="Size the orders for this bankroll.")] = None,
+    positions: Annotated[
+        Path | None, Option(metavar="FILE", help="What you hold: ticker, side, contracts, price.")
+    ] = None,
+    kelly: Annotated[float, Option(metavar="SHARE", help="The fraction of Kelly's stake.")] = 0.25,
+    max_stake: Annotated[float, Option(metavar="SHARE", help="The most of the bankroll to stake on one date.")] = 0.1,
+    min_edge: Annotated[float, Option(metavar="DOLLARS", help="The least edge, after fees, worth an order.")] = 0.03,
     no_quotes: Annotated[
         bool, Option("--no-quotes", help="Leave out Kalshi's prices and all that is made from them.")
     ] = False,
@@ -57,6 +64,11 @@ def predict(
         feed=feed,
         offline=offline,
         quotes=not no_quotes,
+        bankroll=bankroll,
+        positions=positions,
+        kelly=kelly,
+        max_stake=max_stake,
+        min_edge=min_edge,
     )
     if out:
         _write(result, by, out)

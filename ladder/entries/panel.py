@@ -3,8 +3,8 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
-from datetime import date, datetime
-from typing import Self
+from datetime import date, datetime, timedelta
+from typing import Any, Self
 
 import numpy as np
 import polars as pl
@@ -24,12 +24,13 @@ class Forecast:
     distribution: Distribution
     missing: Texts  # why a case has no forecast; empty where it has one
     notes: Texts
+    cautions: Texts  # why no order should rest on it
 
     @classmethod
     def of(cls, distribution: Distribution, reason: str | Texts) -> Self:
         """`reason` is given for the cases whose distribution is NaN."""
         absent = ~np.isfinite(distribution.support().sum(axis=1))
-        return cls(distribution, text_where(absent, reason), repeated("", len(absent)))
+        return cls(distribution, text_where(absent, reason), repeated("", len(absent)), repeated("", len(absent)))
 
     @property
     def covered(self) -> Bools:
@@ -37,6 +38,14 @@ class Forecast:
 
     def noting(self, notes: Texts) -> Self:
         return replace(self, notes=join_texts(self.notes, notes))
+
+    def cautioning(self, cautions: Texts) -> Self:
+        return replace(self, cautions=join_texts(self.cautions, cautions))
+
+    def take(self, places: Ints) -> Self:
+        return type(self)(
+            self.distribution.take(places), self.missing[places], self.notes[places], self.cautions[places]
+        )
 
 
 class Panel(ABC):
@@ -68,6 +77,20 @@ class Panel(ABC):
         for moment, places in moments.group_by("read_at").agg("index").sort("read_at").iter_rows():
             yield moment, np.array(places)
 
+    def with_past(self, rows: Ints, reach: timedelta) -> Ints:
+        """Some rows, and every subject's cases from `reach` before the first of them to the last."""
+        dates = self.cases["date"].gather(rows)
+        return self.cases.filter(pl.col("date").is_between(min(dates.unique()) - reach, dates.max()))["case"].to_numpy()
+
+    def underway(self, rows: Ints) -> Bools:
+        """Whether each outcome has begun to show by its read, so that the market may have seen more than we have."""
+        return np.zeros(len(rows), bool)
+
+    def stand_in_edges(self, low: float, median: float, high: float) -> Floats:
+        """The edges of the buckets to show where no ladder is listed, from the median and the 80% range."""
+        reach = max(2, round((high - low) / 3))
+        return median - 0.5 + 2.0 * np.arange(-reach, reach + 1)
+
     def ladders(self, rows: Ints) -> Ladders:
         """The ladders of some cases as of their reads, numbered by their place in `rows`."""
         first = min(self.cases["date"].gather(rows).unique(), default=date.max)
@@ -97,5 +120,5 @@ class Panel(ABC):
         return repeated("no ladder is stored", len(rows))
 
 
-# An entry forecasts some rows of a panel, and may use for each only what was known at that row's read.
-Entry = Callable[[Panel, Ints], Forecast]
+# An entry forecasts some rows of its task's panel, and may use for each only what was known at that row's read.
+Entry = Callable[[Any, Ints], Forecast]

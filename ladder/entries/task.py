@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime
-from typing import TYPE_CHECKING, Any, Protocol, Self
+from typing import TYPE_CHECKING, Protocol, Self
 
 from ladder.catalog import Catalog
 from ladder.entries.custom import custom_entry
@@ -96,8 +96,8 @@ class Task(ABC):
         """Panels at the lead of a target's read."""
 
     @abstractmethod
-    def entries(self, view: View) -> Mapping[str, Any]:
-        """Every entry by name. Each is an `Entry` for this task's own kind of panel."""
+    def entries(self, view: View) -> Mapping[str, Entry]:
+        """Every entry by name."""
 
     @abstractmethod
     def downloads(self, context: "Context") -> Downloads: ...
@@ -105,10 +105,14 @@ class Task(ABC):
     def default_entries(self, view: View) -> list[str]:
         return list(self.entries(view))
 
+    @staticmethod
+    def entry_name(given: str) -> str:
+        return given if ".py:" in given else given.lower()
+
     def entry(self, view: View, name: str) -> Entry:
         if ".py:" in name:
             return custom_entry(name)
         entries = self.entries(view)
-        if name.lower() not in entries:
+        if name not in entries:
             raise unknown("entry", name, [*entries, "or FILE.py:NAME"])
-        return entries[name.lower()]
+        return entries[name]

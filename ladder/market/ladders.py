@@ -53,10 +53,9 @@ def build_ladders(listed: pl.DataFrame) -> Ladders:
             ladder=pl.struct("case", "event_ticker").rle_id()
         )
     )
-    events = (
-        summarise(rungs)
-        .sort("case", pl.col("fault").is_not_null(), "thin", "thresholds", "ladder")
-        .unique("case", keep="first", maintain_order=True)
+    summary = summarise(rungs)
+    events = summary.sort("case", pl.col("fault").is_not_null(), "thin", "thresholds", "ladder").unique(
+        "case", keep="first", maintain_order=True
     )
     whole = events.filter("whole").select("ladder", "thresholds")
     chosen = rungs.join(whole, on="ladder", maintain_order="left")
@@ -66,7 +65,11 @@ def build_ladders(listed: pl.DataFrame) -> Ladders:
             _threshold_buckets(chosen.filter("thresholds")),
         ]
     )
-    return Ladders(rungs, events, buckets.sort("case", "lower"))
+    return Ladders(
+        rungs.join(summary.select("ladder", "fault"), on="ladder", maintain_order="left"),
+        events,
+        buckets.sort("case", "lower"),
+    )
 
 
 def close_tick_gaps(rungs: pl.DataFrame) -> pl.DataFrame:
@@ -151,7 +154,8 @@ def _range_buckets(rungs: pl.DataFrame) -> pl.DataFrame:
         "upper",
         bid_probability=bid / bid.sum().over("ladder"),
         mid_probability=mid / mid.sum().over("ladder"),
-        width=(_ask - _bid).clip(0).fill_null(1.0),
+        yes_bid="yes_bid",
+        yes_ask="yes_ask",
     )
 
 
@@ -164,8 +168,8 @@ def _threshold_buckets(rungs: pl.DataFrame) -> pl.DataFrame:
 
         for mids in np.split(above, np.flatnonzero(np.diff(rungs["ladder"])) + 1):
             mids[:] = isotonic_regression(mids, increasing=False).x
-    steps = rungs.select("case", "lower", above=above, width=(_ask - _bid).clip(0).fill_null(1.0))
-    lowest = steps.unique("case", keep="first").with_columns(lower=-INFINITY, above=1.0)
+    steps = rungs.select("case", "lower", "yes_bid", "yes_ask", above=above)
+    lowest = steps.unique("case", keep="first").with_columns(lower=-INFINITY, yes_bid=1.0, yes_ask=1.0, above=1.0)
     probability = pl.col("above") - pl.col("above").shift(-1, fill_value=0.0).over("case")
     return (
         pl.concat([lowest, steps])
@@ -176,7 +180,8 @@ def _threshold_buckets(rungs: pl.DataFrame) -> pl.DataFrame:
             upper=_lower.shift(-1, fill_value=INFINITY).over("case"),
             bid_probability=probability,
             mid_probability=probability,
-            width="width",
+            yes_bid="yes_bid",
+            yes_ask="yes_ask",
         )
     )
 

@@ -32,7 +32,7 @@ class Backtest:
 
     @cached_property
     def _all_scores(self) -> pl.DataFrame:
-        return self.card.scores()
+        return self.card.scores(self.task.catalog.fees)
 
     @cached_property
     def table(self) -> ScoreTable:
@@ -89,9 +89,7 @@ def run_backtest(
 ) -> Backtest:
     now = clock.now()
     view, read = View(store, now), read or task.standard_read
-    shown = list(dict.fromkeys(name if ".py:" in name else name.lower() for name in named)) or task.default_entries(
-        view
-    )
+    shown = list(dict.fromkeys(map(task.entry_name, named))) or task.default_entries(view)
     entries = {name: task.entry(view, name) for name in dict.fromkeys([*shown, *task.references])}
     card = Scorecard()
     for panel in task.panels(view, read, min(last or date.max, now.date() + timedelta(days=1))):

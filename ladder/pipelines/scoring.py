@@ -8,14 +8,20 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
+from ladder.arrays import Floats, Ints, join_texts
 from ladder.calibration.distributions import Distribution
+from ladder.catalog import Fees
 from ladder.entries.panel import Forecast, Panel
+from ladder.entries.pool import POOL
+from ladder.market.fees import taker_fees
 from ladder.market.labels import label, shown_bounds
+from ladder.market.orders import Sizing, capped_contracts
 from ladder.scoring.ladders import LadderScorer
 from ladder.scoring.proper import bucket_scores, seeded_draws
+from ladder.scoring.table import CASE
 
 CASES_AT_ONCE = 1024
+STRATEGY = Sizing(bankroll=1000)  # the same every day: profits are not reinvested
 EVERY_ENTRY, LADDERS = "every entry", "ladders"
 
 
@@ -26,11 +32,12 @@ class Scorecard:
     parts: list[pl.DataFrame] = field(default_factory=list)
     left_out: Counter[tuple[str, str]] = field(default_factory=Counter)  # by whom, and why
     notes: Counter[tuple[str, str]] = field(default_factory=Counter)
+    orders: list[pl.DataFrame] = field(default_factory=list)
     disputes: list[str] = field(default_factory=list)
 
     def add(self, panel: Panel, rows: Ints, forecasts: Iterable[tuple[str, Forecast]]) -> None:
         outcomes = panel.truth()[rows]
-        on_ladders = LadderScorer(panel.ladders(rows), outcomes, panel.catalog.fees)
+        on_ladders = LadderScorer(panel.ladders(rows), outcomes, panel.catalog)
         settled = np.isfinite(outcomes)
         settled[on_ladders.events.filter(pl.col("fault").is_null())["case"]] = True
         self.left_out.update((LADDERS, fault) for fault in on_ladders.events["fault"].drop_nulls())
@@ -51,17 +58,35 @@ class Scorecard:
             covered = forecast.covered
             forecast_by_any |= covered
             self.left_out.update({(name, why): n for why, n in Counter(forecast.missing[settled & ~covered]).items()})
-            for notes, count in Counter(forecast.notes[settled & covered]).items():
+            for notes, count in Counter(join_texts(forecast.notes, forecast.cautions)[settled & covered]).items():
                 self.notes.update({(name, note): count for note in notes.split("; ") if note})
+            if name == POOL:
+                self.orders.append(on_ladders.orders(forecast.distribution, forecast.cautions, STRATEGY))
             scores = _bucket_scores(panel, rows, forecast.distribution, np.where(covered, outcomes, np.nan), draws)
             columns = pl.DataFrame(scores | on_ladders.score(forecast.distribution), nan_to_null=True)
             part = cases.with_columns(entry=pl.lit(name)).hstack(columns).filter(settled & covered)
             self.parts.append(part.with_columns(pl.col("thin_books").cast(bool), pl.col("^.*trades$").cast(int)))
         self.left_out[EVERY_ENTRY, "no outcome is stored"] += int((forecast_by_any & ~settled).sum())
 
-    def scores(self) -> pl.DataFrame:
+    def scores(self, fees: Fees) -> pl.DataFrame:
         first = ["date", "subject", "quantity", "read", "entry", "outcome"]
-        return pl.concat(self.parts, how="diagonal").select(*first, pl.exclude(first))
+        scores = pl.concat(self.parts, how="diagonal").select(*first, pl.exclude(first))
+        if not self.orders:
+            return scores
+        orders = pl.concat(self.orders)
+        orders = orders.with_columns(contracts=capped_contracts(orders, STRATEGY))
+        fee = taker_fees(fees, *(orders[name].to_numpy() for name in ("limit_price", "multiplier", "contracts")))
+        profits = (
+            orders.with_columns(
+                profit=pl.col("contracts") * (pl.col("won") - pl.col("limit_price")) - pl.Series(fee),
+                entry=pl.lit(POOL),
+            )
+            .group_by(*CASE, "entry")
+            .agg(kelly_trades=(pl.col("contracts") > 0).sum(), kelly_pnl=pl.sum("profit"))
+        )
+        traded = (pl.col("entry") == POOL) & pl.col("pnl").is_not_null()
+        joined = scores.join(profits, on=[*CASE, "entry"], how="left", maintain_order="left")
+        return joined.with_columns(pl.when(traded).then(pl.col("^kelly_.*$").fill_null(0)))
 
 
 def _draws(cases: pl.DataFrame) -> Floats:

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import polars as pl
 
+from ladder.market.orders import UNKNOWN_DEPTH
 from ladder.pipelines.backtest import Backtest
+from ladder.pipelines.scoring import STRATEGY
 from ladder.report.figures import Row, number, with_interval
 from ladder.report.grid import Columns, Grid
 
@@ -75,9 +77,15 @@ def market(result: Backtest) -> list[Grid]:
     profit: Columns = {
         ">trades": lambda row: f"{row['trades']:,}",
         ">profit $ [95%]": lambda row: with_interval(row, "pnl", "+.2f"),
+        ">drawdown": lambda row: number(row["drawdown"], ".2f"),
         ">1¢ slippage": lambda row: number(row["pnl_with_slippage"], "+.2f"),
         ">old quotes": lambda row: f"{row['old_quote_trades']:,}" if row["old_quote_trades"] else "",
         ">their profit $": lambda row: number(row["old_quote_pnl"], "+.2f") if row["old_quote_trades"] else "",
+    }
+    kelly: Columns = {
+        ">orders": lambda row: f"{row['kelly_trades']:,}",
+        ">profit $ [95%]": lambda row: with_interval(row, "kelly_pnl", "+.2f"),
+        ">drawdown": lambda row: number(row["kelly_drawdown"], ".2f"),
     }
     thin: Columns = {
         ">ladders": lambda row: f"{row['thin_ladders']:,}",
@@ -92,6 +100,12 @@ def market(result: Backtest) -> list[Grid]:
             {**entry, **profit},
             quoted,
             "Fills at quotes over an hour old are kept apart, under old quotes.",
+        ),
+        Grid.of(
+            f"Paper profit of the orders of `predict --bankroll {STRATEGY.bankroll:g}`",
+            {**entry, **kelly},
+            [row for row in quoted if row["kelly_pnl"] is not None],
+            f"Where a quote has no size, {UNKNOWN_DEPTH} contracts are assumed to be on offer.",
         ),
         Grid.of(
             "Ladders whose books were mostly empty, which are no benchmark",

@@ -23,14 +23,20 @@ def _value(row: Row, name: str) -> str:
 
 
 def _order(row: Row) -> str:
-    return f"{row['side'].upper()} at {cents(row['limit_price'])}" if row["side"] else ""
+    count = "" if row["contracts"] is None else f"{row['contracts']} "
+    return f"{count}{row['side'].upper()} at {cents(row['limit_price'])}" if row["side"] else ""
 
 
 def case_rows(outlook: Outlook) -> Iterator[tuple[Row, pl.DataFrame]]:
     """Each case, and its rungs."""
-    rungs = outlook.buckets.partition_by("case", as_dict=True)
+    rungs = outlook.buckets().partition_by("case", as_dict=True)
     for case in outlook.cases.with_columns(whole=outlook.panel.whole_numbers).iter_rows(named=True):
-        yield case, rungs[case["case"],]
+        own = rungs[case["case"],]
+        notes = [
+            case["note"],
+            *(f"no order: {why}" for why in own["barred"].drop_nulls().unique().sort() if why not in case["note"]),
+        ]
+        yield case | {"note": "; ".join(filter(None, notes))}, own
 
 
 def _likeliest(rungs: pl.DataFrame) -> str:
@@ -39,7 +45,7 @@ def _likeliest(rungs: pl.DataFrame) -> str:
 
 
 def _best_edge(rungs: pl.DataFrame) -> str:
-    if (trades := rungs.drop_nulls("side")).height:
+    if (trades := rungs.drop_nulls("side").filter(pl.col("contracts").ne_missing(0))).height:
         best = trades.sort("edge").row(-1, named=True)
         return f"{best['edge'] * 100:+.1f}¢ {best['label']} {_order(best)}"
     return "no trade" if rungs["quote_time"].is_not_null().any() else "no quotes" if rungs["ticker"][0] else ""
@@ -50,7 +56,12 @@ def summary(prediction: Prediction) -> list[Grid]:
     groups: dict[str, list[Row]] = {}
     for outlook in prediction.outlooks:
         for case, rungs in case_rows(outlook):
-            line = {**case, "likeliest": _likeliest(rungs), "edge": _best_edge(rungs)}
+            line = {
+                **case,
+                "likeliest": _likeliest(rungs),
+                "edge": _best_edge(rungs),
+                "loss": rungs["worst_case_loss"][0],
+            }
             groups.setdefault(f"{case['date']}, as of {stamp(case['as_of'])}", []).append(line)
     return [_summary(title, sorted(lines, key=lambda line: line["subject"])) for title, lines in groups.items()]
 
@@ -72,6 +83,8 @@ def _summary(title: str, lines: list[Row]) -> Grid:
         "notes": lambda row: ",".join(str(marks[note]) for note in row["note"].split("; ") if note in marks),
     }
     caption = [*(f"All: {note}" for note in everywhere), *(f"{mark}: {note}" for note, mark in marks.items())]
+    if loss := sum(line["loss"] or 0 for line in lines):
+        caption.append(f"Worst-case loss of all orders and holdings: ${loss:,.2f}. --subject shows every order.")
     return Grid.of(title, columns, lines, "\n".join(caption))
 
 
@@ -92,12 +105,13 @@ def ladder_grid(case: Row, rungs: pl.DataFrame, bars: bool = True) -> Grid:
         ">ask": lambda row: cents(row["yes_ask"]),
         ">edge": lambda row: "" if row["edge"] is None else f"{row['edge'] * 100:+.1f}¢",
         "order": _order,
-        ">contracts": lambda row: row["contracts"] or "",
     }
-    remarks = [case["note"]] if case["note"] else []
+    remarks = [f"Note: {note}." for note in case["note"].split("; ") if note]
     if (quoted := rungs["quote_time"].drop_nulls()).len():
-        remarks.append(f"Quotes are up to {age(case['as_of'] - quoted.min())} old.")
+        remarks.append(f"Age of the quotes: {age(case['as_of'] - quoted.min())}.")
         remarks += ["No trade."] * rungs["side"].is_null().all()
+    if loss := rungs["worst_case_loss"][0]:
+        remarks.append(f"Worst-case loss on this ladder: ${loss:,.2f}.")
     return Grid.of(case_title(case), columns, rungs.iter_rows(named=True), "\n".join(remarks))
 
 

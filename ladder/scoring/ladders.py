@@ -1,18 +1,16 @@
 """Scores and paper profit on Kalshi's ladders."""
 
-from datetime import timedelta
-
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
+from ladder.arrays import Floats, Ints, Texts
 from ladder.calibration.distributions import Distribution
-from ladder.catalog import Fees
+from ladder.catalog import Catalog
 from ladder.market.edge import MIN_EDGE, best_sides, with_offers
 from ladder.market.ladders import Ladders, contains
+from ladder.market.orders import FRESH_QUOTE, Sizing, suggest
 from ladder.scoring.proper import log_score
 
-FRESH_FILL = timedelta(hours=1)
 SLIPPAGE = 0.01
 
 
@@ -26,7 +24,8 @@ def chances(forecast: Distribution, intervals: pl.DataFrame) -> Floats:
 class LadderScorer:
     """Settles the cases' ladders once, then scores any number of entries on them."""
 
-    def __init__(self, ladders: Ladders, observed: Floats, fees: Fees) -> None:
+    def __init__(self, ladders: Ladders, observed: Floats, catalog: Catalog) -> None:
+        self._catalog = catalog
         self._count = len(observed)
         self.events = (
             ladders.events.with_columns(observed=pl.Series(observed[ladders.events["case"]], nan_to_null=True))
@@ -35,9 +34,13 @@ class LadderScorer:
         )
         scored = self.events.filter(pl.col("fault").is_null()).select("case", "ladder", "point", "thin")
         self._winners = ladders.buckets.join(scored, on="case", maintain_order="left").filter(contains("point"))
-        self._offers = with_offers(ladders.rungs.join(scored.drop("case"), on="ladder", maintain_order="left"), fees)
+        self._offers = with_offers(
+            ladders.rungs.join(scored.drop("case"), on="ladder", maintain_order="left"), catalog.fees
+        )
         self._won = self._offers.select(contains("point")).to_series().to_numpy()
-        self._fresh = ((self._offers["read_at"] - self._offers["quote_time"]) <= FRESH_FILL).fill_null(False).to_numpy()
+        self._fresh = (
+            ((self._offers["read_at"] - self._offers["quote_time"]) <= FRESH_QUOTE).fill_null(False).to_numpy()
+        )
         paid = self.events.filter(pl.col("paid").is_not_null()).select("case", "event_ticker", "paid", "observed")
         self.disputed = (
             ladders.buckets.join(paid, on="case", maintain_order="left")
@@ -71,3 +74,8 @@ class LadderScorer:
             "old_quote_trades": self._totals(cases, 1 - fresh),
             "old_quote_pnl": self._totals(cases, profit * (1 - fresh)),
         }
+
+    def orders(self, forecast: Distribution, cautions: Texts, sizing: Sizing) -> pl.DataFrame:
+        """What `predict --bankroll` would have wanted to buy, and whether it `won`."""
+        rungs = suggest(self._offers, chances(forecast, self._offers), forecast, cautions, sizing, self._catalog)
+        return rungs.with_columns(won=pl.col("buys_yes") == contains("point")).filter(pl.col("wanted") > 0)

@@ -79,6 +79,12 @@ def _by_month(gain: Floats, months: Floats) -> dict[str, Any]:
     }
 
 
+def _drawdown(daily: pl.DataFrame) -> float | None:
+    """The largest fall of cumulative profit from its peak."""
+    total = pl.col("total").cum_sum()
+    return daily.select((total.cum_max().clip(0) - total).max()).item()
+
+
 def _on_ladders(table: ScoreTable, entry: str, cases: Bools) -> dict[str, Any]:
     thin = table.column(entry, "thin_books", cases)
     benchmark = thin == 0
@@ -86,10 +92,12 @@ def _on_ladders(table: ScoreTable, entry: str, cases: Bools) -> dict[str, Any]:
     for name in ("ladder_log_score", "market_log_score", "market_mid_log_score"):
         row[name] = _mean(table.column(entry, name, benchmark))
     row |= table.estimate(table.gain(entry, "market", cases)).columns("gain_over_market")
-    for name in ("trades", "old_quote_trades"):
+    for name in ("trades", "old_quote_trades", "kelly_trades"):
         row[name] = int(np.nansum(table.column(entry, name, benchmark)))
-    for name in ("pnl", "pnl_with_slippage", "old_quote_pnl"):
+    for name in ("pnl", "pnl_with_slippage", "old_quote_pnl", "kelly_pnl"):
         row |= table.estimate(table.column(entry, name, benchmark), total=True).columns(name)
+    for name, profits in (("drawdown", "pnl"), ("kelly_drawdown", "kelly_pnl")):
+        row[name] = _drawdown(table.daily_totals(table.column(entry, profits, benchmark)))
     return row | {
         "thin_ladders": int((thin == 1).sum()),
         "thin_ladder_log_score": _mean(table.column(entry, "ladder_log_score", thin == 1)),

@@ -46,3 +46,8 @@ class ScoreTable:
 
     def estimate(self, values: Floats, *, total: bool = False) -> Estimate:
         return estimate(values, self._groups, in_runs=self._in_runs, total=total)
+
+    def daily_totals(self, values: Floats) -> pl.DataFrame:
+        """`date` and `total`, for the dates that have any value."""
+        present = self.cases.select("date", total=pl.Series(values, nan_to_null=True)).drop_nulls()
+        return present.group_by("date").sum().sort("date")

@@ -50,12 +50,16 @@ class Weather:
     surprise: float = 1.5  # the usual SD of what nobody can know the day before
     run_hours: Sequence[int] = (-12,)  # from the date's midnight UTC
     quote_hours: Sequence[int] = (5,)  # after the ladder opens
+    readings: bool = False
 
     def tables(self, catalog: Catalog) -> Iterator[tuple[str, pl.DataFrame]]:
         """Rows for the store by table name, a station at a time."""
         for station in self.stations:
             random = np.random.default_rng([self.seed, zlib.crc32(station.encode())])
-            for quantity, days in self._days(catalog, station, random).items():
+            by_quantity = self._days(catalog, station, random)
+            if self.readings:
+                yield "readings", _hourly_readings(by_quantity["high"], by_quantity["low"])
+            for quantity, days in by_quantity.items():
                 yield "observations", days.with_columns(source=pl.lit("cli"))
                 yield "forecasts", self._forecasts(catalog, days, random)
                 for series in (key for key, what in catalog.series.items() if what == (station, quantity)):
@@ -136,6 +140,20 @@ class Weather:
         chance = truth.between(rungs["lower"].to_numpy(), rungs["upper"].to_numpy())
         yield "rungs", rungs
         yield "quotes", quotes_around(rungs, chance, [hour * HOUR for hour in self.quote_hours])
+
+
+def _hourly_readings(highs: pl.DataFrame, lows: pl.DataFrame) -> pl.DataFrame:
+    """From the low at 06:00 to the high at 15:00, and half way back."""
+    hours = pl.DataFrame({"hour": range(24), "share": np.interp(range(24), [0, 6, 15, 24], [0.4, 0, 1, 0.4])})
+    return (
+        highs.with_columns(low=lows["value"])
+        .join(hours, how="cross")
+        .select(
+            "station",
+            time=pl.col("day_end") + pl.duration(hours=pl.col("hour") - 24),
+            value=(pl.col("low") + pl.col("share") * (pl.col("value") - pl.col("low"))).round(),
+        )
+    )
 
 
 def _persistent(random: np.random.Generator, count: int, memory: float) -> Floats:

@@ -1,17 +1,13 @@
-"""The weather entries, but for `ridge`: each hands the panel's arrays to a method in `calibration`."""
+"""The simple weather entries: each hands the panel's arrays to a method in `calibration`."""
 
 import numpy as np
 
 from ladder.arrays import Floats, Ints
 from ladder.calibration import baselines
-from ladder.calibration.blend import FREEDOM
-from ladder.calibration.distributions import Normal, StudentT
+from ladder.calibration.distributions import Normal
 from ladder.calibration.emos import emos
 from ladder.entries.panel import Forecast
-from ladder.tasks.weather.freshness import run_faults
 from ladder.tasks.weather.panel import WeatherPanel
-
-NO_MODEL = "no model's forecast was known at the read"
 
 
 def climatology(panel: WeatherPanel, rows: Ints) -> Forecast:
@@ -61,11 +57,3 @@ def _newest_feed(model: str, panel: WeatherPanel, rows: Ints, feeds: dict[int, t
         mean[better], sd[better] = panel.at(rows[better], means), panel.at(rows[better], sds)
         newest[better] = published[better]
     return Forecast.of(Normal(mean, sd), reasons)
-
-
-def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
-    present = np.isfinite(panel.at(rows, panel.runs.values)).any(axis=1)
-    location = np.where(present, panel.at(rows, panel.blend.location), np.nan)
-    return Forecast.of(StudentT(location, panel.at(rows, panel.blend.scale), FREEDOM), NO_MODEL).noting(
-        run_faults(panel, rows)
-    )

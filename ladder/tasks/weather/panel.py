@@ -10,11 +10,12 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ladder.arrays import Floats, Ints, Texts
+from ladder.arrays import Bools, Floats, Ints, Texts
 from ladder.calibration.blend import Blend, blend
 from ladder.calibration.lessons import Lessons
 from ladder.catalog import Catalog
 from ladder.entries.panel import Panel
+from ladder.store.append import with_day_end
 from ladder.store.tables import FORECASTS, TIME
 from ladder.store.truth import truth_versions
 from ladder.store.view import MICROSECONDS_PER_DAY, View
@@ -76,7 +77,9 @@ class WeatherPanel(Panel):
         order = np.argsort(known, kind="stable")
         order = order[known[order] < len(self.dates)]
         columns = (day, station, known, changes["value"].to_numpy(), changes["sign"].to_numpy())
-        return Lessons((len(self.dates), len(self.stations)), *(column[order] for column in columns))
+        return Lessons(
+            (len(self.dates), len(self.stations)), self.dates[0].toordinal(), *(column[order] for column in columns)
+        )
 
     @cached_property
     def run_lessons(self) -> Lessons:
@@ -88,8 +91,23 @@ class WeatherPanel(Panel):
         return np.array([station.fahrenheit_per_degree for station in self.stations.values()])
 
     @cached_property
+    def north(self) -> Floats:
+        return np.copysign(1, [station.latitude for station in self.stations.values()])
+
+    @cached_property
     def blend(self) -> Blend:
-        return blend(self.runs.values, self.runs.spreads, self.run_lessons)
+        runs = self.runs
+        return blend(runs.values, runs.spreads, self.run_lessons, self.fahrenheit_per_degree, self.north, runs.borrowed)
+
+    @property
+    def sign(self) -> int:
+        return 1 if self.quantity == "high" else -1
+
+    def day_starts(self, rows: Ints) -> pl.Series:
+        return with_day_end(self.cases[rows].select("date", station="subject"), self.catalog)["day_end"] - DAY
+
+    def underway(self, rows: Ints) -> Bools:
+        return (self.day_starts(rows) < self.cases["read_at"].gather(rows)).to_numpy(writable=True)
 
     def at(self, rows: Ints, grid: NDArray[Any]) -> Floats:
         """Some cases' cells of a grid that ends on the panel's last day. NaN for days before its first."""
@@ -108,6 +126,8 @@ class WeatherPanel(Panel):
         return pl.DataFrame(columns, nan_to_null=True)
 
     def evidence(self, rows: Ints) -> pl.DataFrame:
+        if not self.runs.inputs:
+            return super().evidence(rows)
         grids = {
             "value": self.runs.values,
             "available_at": self.runs.published,

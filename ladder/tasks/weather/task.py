@@ -4,13 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import polars as pl
 
 from ladder.catalog import TEMPERATURES
 from ladder.clock import midnight, stamp
-from ladder.entries.panel import Panel
+from ladder.entries.isotonic import isotonic
+from ladder.entries.panel import Entry, Panel
+from ladder.entries.pool import pool
 from ladder.entries.task import Downloads, Target, Task
 from ladder.errors import InputError, unknown
 from ladder.market.rungs import open_dates
@@ -18,6 +20,7 @@ from ladder.sources.schedule import FEEDS
 from ladder.store.tables import FORECASTS
 from ladder.store.view import View
 from ladder.tasks.weather import entries
+from ladder.tasks.weather.blend import blend
 from ladder.tasks.weather.panel import WeatherPanel
 from ladder.tasks.weather.reads import DAY, EARLIEST_LEAD, LATEST_LEAD, STANDARD_LEAD, STANDARD_READ, parse_read
 from ladder.tasks.weather.ridge import ridge
@@ -79,10 +82,12 @@ class WeatherTask(Task):
                 groups[day, read_at, as_of is None and not ended].append(subject)
         return [Target(day, subjects, read_at, live) for (day, read_at, live), subjects in sorted(groups.items())]
 
-    def entries(self, view: View) -> Mapping[str, Any]:
+    def entries(self, view: View) -> Mapping[str, Entry]:
         models = self._series(view).filter(pl.col("quantity").is_in(self.quantities))["model"].unique().sort()
         return {
-            "blend": entries.blend,
+            "pool": partial(pool, blend),
+            "blend": blend,
+            "isotonic": partial(isotonic, blend),
             "ridge": partial(ridge, self.selection.models),
             **{f"emos-{model}": partial(entries.emos_model, model) for model in models},
             **{f"raw-{model}": partial(entries.raw_model, model) for model in models},

@@ -1,0 +1,33 @@
+"""A trader's file of the contracts already held."""
+
+from pathlib import Path
+
+import polars as pl
+
+from ladder.store.cells import Conventions
+from ladder.store.formats import read_columns
+from ladder.store.sheet import read_sheet
+from ladder.store.tables import DATE, NUMBER, TEXT
+
+_COLUMNS = {"ticker": TEXT, "side": TEXT, "contracts": NUMBER, "price": NUMBER}
+_ALIASES = {"market_ticker": "ticker", "position": "contracts", "count": "contracts", "average_price": "price"}
+NO_POSITIONS = pl.DataFrame(schema=_COLUMNS | {"date": DATE})
+
+
+def read_positions(path: Path) -> pl.DataFrame:
+    """Without a `side`, a negative number of contracts is NO, as in Kalshi's own listing."""
+    sheet = read_columns(read_sheet(path, _COLUMNS, _ALIASES), _COLUMNS, ("ticker", "contracts"), Conventions())
+    side, contracts = pl.col("side").str.to_lowercase(), pl.col("contracts")
+    sheet.refuse(~side.is_in(["yes", "no"]), "side", "{value} is not yes or no.")
+    sheet.refuse((side == "yes") & (contracts < 0), "contracts", "{value} is negative, but the side is yes.")
+    sheet.refuse(
+        ~pl.col("price").is_between(0, 1, "none"), "price", "{value} is not between 0 and 1. Give dollars, not cents."
+    )
+    day = pl.col("ticker").str.extract(r"^\w+-(\d\d[A-Z]{3}\d\d)").str.to_date("%y%b%d", strict=False)
+    return sheet.rows.select(
+        "ticker",
+        side.fill_null(pl.when(contracts < 0).then(pl.lit("no")).otherwise(pl.lit("yes"))),
+        contracts.abs(),
+        "price",
+        date=day,
+    )

@@ -1,0 +1,177 @@
+"""The blend on the stores that users really have. All data here is simulated."""
+
+from datetime import date, timedelta
+
+import numpy as np
+import polars as pl
+import pytest
+from pytest import approx
+
+import ladder
+from ladder.catalog import load_catalog
+from ladder.simulate.fill import fill
+from ladder.simulate.weather import MODELS, Model, Weather
+
+LAST = date(2026, 3, 31)
+STATIONS = ("KNYC", "KMDW", "KDEN", "KSEA")
+
+
+class Edited:
+    def __init__(self, edit, **options):
+        self.edit, self.weather = (
+            edit,
+            Weather(**{"stations": STATIONS, "first": date(2025, 4, 1), "last": LAST} | options),
+        )
+
+    def tables(self, catalog):
+        for name, rows in self.weather.tables(catalog):
+            if name in ("forecasts", "observations"):
+                yield name, self.edit(name, rows)
+
+
+@pytest.fixture
+def store(tmp_path):
+    def make(forecasts=lambda rows: rows, observations=lambda rows: rows, **options):
+        home = tmp_path / f"store-{len(list(tmp_path.iterdir()))}"
+        fill(home, Edited(lambda name, rows: (forecasts if name == "forecasts" else observations)(rows), **options))
+        return home
+
+    return make
+
+
+def board(home, start="2025-10-01", **options):
+    return {
+        row["entry"]: row for row in ladder.backtest(home=home, start=start, **options).leaderboard.rows(named=True)
+    }
+
+
+def score(home, **options):
+    return board(home, entry="blend", **options)["blend"]["log_score"]
+
+
+def moments(home, **options):
+    table = ladder.predict(home=home, date=LAST, by="degree", entry="blend", offline=True, **options)
+    mean = (pl.col("degree") * pl.col("probability")).sum()
+    found = table.group_by("subject", "quantity", maintain_order=True).agg(
+        mean=mean, sd=((pl.col("degree") - mean) ** 2 * pl.col("probability")).sum().sqrt()
+    )
+    return found["mean"].to_numpy(), found["sd"].to_numpy()
+
+
+def on_the_last_day(model, value):
+    return lambda rows: rows.with_columns(value=pl.when(model=model, date=LAST).then(value).otherwise("value"))
+
+
+def test_it_matches_ridge_where_ridge_is_the_true_model(store):
+    assert board(store(), entry=["blend", "ridge"])["ridge"]["gain_over_blend"] < 0.01
+
+
+def test_weights_and_corrections_are_named_and_true(store):
+    result = ladder.api.prediction(home=store(), date=LAST, offline=True)
+    inputs = pl.concat(each.evidence for each in result.outlooks)
+    assert inputs.group_by("station", "date").agg(pl.sum("weight"))["weight"].to_list() == approx([2] * 4)
+    usual = inputs.group_by("name").agg(pl.mean("weight", "correction")).rows_by_key("name", named=True, unique=True)
+    assert usual["aifs/simulated"]["weight"] > 2 * usual["gfs/simulated"]["weight"]
+    assert (usual["aifs/simulated"]["correction"], usual["gfs/simulated"]["correction"]) == approx((3, -1.5), abs=0.6)
+
+
+def test_models_with_short_histories_help_at_once(store):
+    starts = {
+        "nbm": date.min,
+        "aifs": date(2026, 2, 10),
+        "ifs": date(2026, 2, 10),
+        "gfs": date(2026, 2, 10),
+        "icon": date(2026, 2, 27),
+    }
+    home = store(lambda rows: rows.filter(pl.col("date") >= pl.col("model").replace_strict(starts)))
+    assert score(home, start="2026-03-01") > score(home, start="2026-03-01", model="nbm") + 0.07
+
+
+def test_with_two_weeks_of_history_it_beats_every_single_model(store):
+    rows = board(store(first=date(2026, 3, 10), stations=list(load_catalog().stations)), start="2026-03-24")
+    assert all(row["gain_over_blend"] < 0 for name, row in rows.items() if name.startswith(("raw-", "emos-")))
+
+
+def test_copies_of_a_poor_model_do_not_outvote_the_others(store):
+    def with_twins(rows):
+        return pl.concat([rows, *(rows.filter(model="gfs").with_columns(model=pl.lit(f"twin{n}")) for n in range(4))])
+
+    young = {"first": date(2026, 2, 1)}
+    assert score(store(with_twins, **young)) == approx(score(store(**young)), abs=0.02)
+
+
+def test_a_missing_model_widens_it(store):
+    best_missing = store(lambda rows: rows.filter(~((pl.col("date") == LAST) & pl.col("model").is_in(["aifs", "nbm"]))))
+    assert moments(best_missing)[1].mean() > moments(store())[1].mean()
+
+
+@pytest.mark.parametrize("absurd", [pl.lit(999.0), pl.lit(-9999.0), pl.col("value") + 45, pl.col("value") - 30])
+@pytest.mark.parametrize("models", [MODELS, MODELS[3:]])
+def test_one_absurd_value_is_ignored(store, absurd, models):
+    young = {"first": date(2026, 1, 1), "models": models}
+    assert moments(store(on_the_last_day("icon", absurd), **young))[0] == approx(moments(store(**young))[0], abs=2)
+
+
+def test_it_follows_a_models_upgrade(store):
+    def upgraded(rows):
+        return rows.with_columns(pl.col("value") + 4 * (pl.col("date") >= date(2026, 1, 15)))
+
+    one = {"models": [Model("only", error=1.0)]}
+    assert score(store(upgraded, **one), start="2026-02-20") > score(store(**one), start="2026-02-20") - 0.08
+
+
+def test_a_new_station_borrows_from_the_others(store):
+    def new_denver(rows):
+        return rows.filter((pl.col("station") != "KDEN") | (pl.col("date") == LAST))
+
+    (mean, sd), (known_mean, known_sd) = (
+        moments(store(new_denver, new_denver), subject="KDEN"),
+        moments(store(), subject="KDEN"),
+    )
+    assert mean == approx(known_mean, abs=2)
+    assert sd.mean() > known_sd.mean()
+
+
+def test_a_models_own_spread_is_used(store):
+    one = {"models": [Model("only", error=0.3, states_spread=True)], "surprise": 2.5}
+    assert score(store(**one)) > score(store(lambda rows: rows.drop("spread"), **one)) + 0.025
+
+
+def test_celsius_stations_beside_fahrenheit_ones(home):
+    home.mkdir()
+    (home / "stations.yaml").write_text("EDDM: {latitude: 48.4, longitude: 11.8, timezone: Europe/Berlin, unit: C}")
+    fill(home, Weather(("KNYC", "EDDM"), date(2025, 1, 1), LAST))
+    rows = board(home, start="2025-06-01", subject="EDDM")
+    assert rows["blend"]["coverage_80"] == approx(0.8, abs=0.04)
+    assert rows["blend"]["log_score"] > rows["emos-aifs"]["log_score"]
+
+
+@pytest.mark.parametrize("read", ["20:00-2d", "08:00-1d", "03:00"])
+def test_any_read_is_calibrated(store, read):
+    assert board(store(run_hours=(-36, -24, -12)), read=read, entry="blend")["blend"]["coverage_80"] == approx(
+        0.8, abs=0.03
+    )
+
+
+def test_a_lead_without_history_borrows_and_says_so(store):
+    def early_only_today(rows):
+        return rows.filter(
+            (pl.col("date") == LAST) | (pl.col("run_time").dt.date() == pl.col("date") - timedelta(days=1))
+        )
+
+    home, early = store(early_only_today, run_hours=(-36, -12)), {"as_of": "2026-03-29T20:00Z"}
+    assert (
+        ladder.predict(home=home, date=LAST, offline=True, **early)["note"]
+        .str.contains("little history at this lead")
+        .all()
+    )
+    (mean, sd), (later_mean, later_sd) = moments(home, **early), moments(home)
+    assert np.abs(mean - later_mean).mean() < 0.6
+    assert sd.mean() > 1.1 * later_sd.mean()
+
+
+def test_isotonic_mends_what_the_blend_cannot_see(store):
+    def two_humped(rows):
+        return rows.with_columns(pl.col("value") + np.random.default_rng(0).choice([-6, 6], rows.height))
+
+    assert board(store(observations=two_humped), entry=["isotonic", "blend"])["isotonic"]["gain_over_blend_low"] > 0.03
