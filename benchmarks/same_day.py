@@ -54,6 +54,5 @@ with open_workspace() as workspace:
             gain = table.estimate(table.gain("with", "without"))
             if gain.low is not None:
                 hours = f"{scores['hour'][0]:02}-{scores['hour'][0] + 3:02}"
-                print(
-                    f"  {hours}: {len(pit):5} cases {gain.value:+.2f} [{gain.low:+.2f}, {gain.high:+.2f}], 80% covers {pit.is_between(0.1, 0.9).mean():.2f}"
-                )
+                interval, covered = f"[{gain.low:+.2f}, {gain.high:+.2f}]", pit.is_between(0.1, 0.9).mean()
+                print(f"  {hours}: {len(pit):5} cases {gain.value:+.2f} {interval}, 80% covers {covered:.2f}")

@@ -27,7 +27,9 @@ print(status, time.perf_counter() - started, resource.getrusage(resource.RUSAGE_
 
 def run(*command, **environment):
     settings = os.environ | {name: str(value) for name, value in environment.items()}
-    done = subprocess.run([sys.executable, "-c", MEASURE, *map(str, command)], env=settings, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", MEASURE, *map(str, command)], env=settings, capture_output=True, text=True
+    )
     status, *cost = done.stdout.split()
     if status not in ("0", "3"):
         sys.exit(f"{command} failed:\n{done.stderr}")

@@ -1,4 +1,4 @@
-"""The weather results in docs/weather.md: python benchmarks/weather_skill.py DATA, where DATA has kalshi/ and world/."""
+"""The weather results in docs/weather.md: python benchmarks/weather_skill.py DATA, which has kalshi/ and world/."""
 
 import sys
 from datetime import date, timedelta
@@ -49,14 +49,13 @@ def results(home, options, first, middle, last, rival):
         pairs = [("blend", rival), ("isotonic", "blend")] + [("pool", rival)] * (rival == "market")
         gains = result.compare(*pairs).rows(named=True)
         blend = result.leaderboard.filter(entry="blend").row(0, named=True)
-        print(
-            f"  {part:12} {gains[0]['cases']:5} cases, blend {blend['log_score']:.3f}, 80% covers {blend['coverage_80']:.3f}"
-        )
+        print(f"  {part:12} {gains[0]['cases']} cases, {blend['log_score']:.3f}, 80%: {blend['coverage_80']:.3f}")
         print("    " + "; ".join(f"{row['entry']} - {row['against']} {shown(row)}" for row in gains))
         if rival == "market":
             pool = result.leaderboard.filter(entry="pool").row(0, named=True)
             print(
-                f"    pool: {pool['trades']} trades {shown(pool, 'pnl')}; Kelly {pool['kelly_trades']} orders {shown(pool, 'kelly_pnl')}"
+                f"    pool: {pool['trades']} trades {shown(pool, 'pnl')};",
+                f"Kelly {pool['kelly_trades']} orders {shown(pool, 'kelly_pnl')}",
             )
 
 
@@ -91,7 +90,8 @@ def short_history(folder, options, first, last, scratch):
     )
     closest = min(singles, key=lambda name: np.nanmean(table.gain("blend", name)))
     print(
-        f"  with 14 days of history, blend - {closest} (the closest) {shown(table.estimate(table.gain('blend', closest)).columns('gain'))}"
+        f"  14 days of history, over the closest, {closest}:",
+        shown(table.estimate(table.gain("blend", closest)).columns("gain")),
     )
 
 

@@ -25,7 +25,9 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 SHARED = Path(__file__).parents[2] / "shared"
-SMALL_WEATHER = Weather(("KNYC", "KLAX", "KMDW"), date(2025, 6, 1), date(2026, 3, 31))
+SMALL_WEATHER = Weather(
+    ("KNYC", "KLAX", "KMDW"), date(2025, 6, 1), date(2026, 3, 31), quote_hours=(0, 5, 27), readings=True
+)
 
 
 @pytest.fixture(scope="session")

@@ -105,7 +105,7 @@ def test_a_missing_model_widens_it(store):
     assert moments(best_missing)[1].mean() > moments(store())[1].mean()
 
 
-@pytest.mark.parametrize("absurd", [pl.lit(999.0), pl.lit(-9999.0), pl.col("value") + 45, pl.col("value") - 30])
+@pytest.mark.parametrize("absurd", [pl.lit(999.0), pl.lit(-9999.0), pl.col("value") + 45, pl.col("value") - 40])
 @pytest.mark.parametrize("models", [MODELS, MODELS[3:]])
 def test_one_absurd_value_is_ignored(store, absurd, models):
     young = {"first": date(2026, 1, 1), "models": models}

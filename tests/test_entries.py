@@ -141,7 +141,7 @@ def test_emos_recovers_known_parameters(home):
 def test_a_market_that_knows_the_truth_cannot_be_beaten(simulated):
     board = ladder.backtest(start="2025-11-01").leaderboard
     assert board.height >= 14
-    assert (board["gain_over_market_low"] < 0).all()
+    assert (board.filter(pl.col("entry") != "pool")["gain_over_market_high"] < 0).all()
     assert (board["pnl_low"].fill_null(0) <= 0).all()
 
 

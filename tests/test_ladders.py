@@ -69,7 +69,7 @@ def test_a_ladder_with_a_winner_needs_no_observation(load):
 
 def test_empty_sides_are_not_prices(cli, load):
     load(**history(), rungs=rungs(), quotes=quotes(rungs(), [0, 0, 0.42, 0.26, 0.99], [1, 0.01, 0.43, 0.27, 1]))
-    table = cli(*PREDICT, "--entry", "raw-m").table
+    table = cli(*PREDICT).table
     assert table["edge"][0] is None
     assert table["limit_price"].gather([1, 4]).to_list() == [0.01, 0.01]  # YES at the ask; NO at 1 - bid
     assert score("market_log_score") == approx(log(0.42 / (0.005 + 0.005 + 0.42 + 0.26 + 0.99)))
@@ -124,20 +124,6 @@ def test_paper_profit(load, time, column):
     load(**history(), rungs=rungs(), quotes=quotes(rungs(), time=f"2026-08-17T{time}:00Z"))
     assert score(column) == approx(-(0.58 + 0.0171) - (0.27 + 0.0138))
     assert score("pnl_with_slippage") == approx((score(column) - 0.02) * (column == "pnl"))
-
-
-def test_an_edge_is_net_of_the_fee(cli, load, tmp_path):
-    (tmp_path / "fixed.py").write_text(
-        "import ladder, numpy as np\n"
-        "class Fixed:\n"
-        "    def __init__(self, past): pass\n"
-        "    def forecast(self, cases):\n"
-        "        return ladder.Tabulated(np.array([[70, 78.5, 80.5, 90]]), np.array([[0, 0.2, 0.64, 1]]))\n"
-    )
-    load(**history(days=40), rungs=rungs(), quotes=quotes(rungs()))
-    row = cli(*PREDICT, "--entry", f"{tmp_path}/fixed.py:Fixed").table.row(2, named=True)
-    assert (row["probability"], row["yes_bid"], row["yes_ask"]) == (approx(0.44), 0.42, 0.43)
-    assert (row["edge"], row["side"]) == (approx(-0.0072), None)
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ READS = [
     ("weather", ["KNYC", "KLAX"], "20:00-1d", date(2026, 3, 1)),
     ("weather", ["KNYC", "KLAX"], "20:00-1d", date(2026, 2, 2)),
     ("weather", ["KNYC", "KLAX"], "20:00-1d", date(2025, 6, 12)),
+    ("weather", ["KNYC", "KLAX"], "19:10-1d", date(2026, 1, 9)),
     ("weather", ["KNYC", "KLAX"], "18:30", date(2026, 2, 17)),
 ]
 

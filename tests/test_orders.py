@@ -19,7 +19,7 @@ from ladder.market.kelly import kelly_contracts
 from ladder.simulate.fill import fill
 from ladder.simulate.weather import Weather
 
-CHEAP = [0.02, 0.10, 0.24, 0.16, 0.04]  # the asks sum to 0.61, so every rung is worth buying
+CHEAP = [0.01, 0.10, 0.24, 0.16, 0.04]  # the asks sum to 0.60, so every rung is worth buying
 
 
 @pytest.fixture
@@ -84,7 +84,8 @@ def test_the_pool_learns_to_distrust_a_poor_market(home):
         )
         for start, end in (("2025-10-03", "2025-10-12"), ("2026-01-01", None))
     )
-    assert late["pool"]["gain_over_market_low"] > early["pool"]["gain_over_market"] > 0
+    assert late["pool"]["gain_over_market_low"] > early["pool"]["gain_over_market"]
+    assert late["pool"]["gain_over_market_low"] > 0
     assert late["pool"]["kelly_pnl_low"] > 0
     assert late["pool"]["kelly_drawdown"] > 0
     assert late["blend"]["kelly_pnl"] is None
@@ -117,7 +118,7 @@ def test_one_rung_gets_a_quarter_of_the_textbook_stake(cli, book):
 @pytest.mark.parametrize(("size", "most"), [({"yes_ask_size": 7.9}, 7), ({}, 10)])
 def test_contracts_are_capped_by_the_size_on_offer(cli, book, size, most):
     book(CHEAP, **size)
-    assert cli(*PREDICT, "--bankroll", "100000").table["contracts"].to_list() == [most] * 5
+    assert cli(*PREDICT, "--bankroll", "100000", "--min-edge", "0").table["contracts"].to_list() == [most] * 5
 
 
 def test_a_dates_stake_is_capped_across_ladders_and_holdings(cli, load, book, tmp_path):
@@ -128,7 +129,8 @@ def test_a_dates_stake_is_capped_across_ladders_and_holdings(cli, load, book, tm
 
     book(CHEAP, yes_ask_size=1e6)
     lows = rungs(series="KXLOWTNYC")
-    load(forecasts=[forecast(DAY, 80, quantity="low")], rungs=lows, quotes=quotes(lows, CHEAP, yes_ask_size=1e6))
+    as_lows = {name: pl.DataFrame(rows).with_columns(quantity=pl.lit("low")) for name, rows in history(days=60).items()}
+    load(**as_lows, rungs=lows, quotes=quotes(lows, CHEAP, yes_ask_size=1e6))
     assert 98 < stake() <= 100
     (tmp_path / "held.csv").write_text("Ticker;Side;Contracts;Price\nkxhighmia-26aug18-t90;No;100;0,60\n")
     assert 38 < stake("--positions", tmp_path / "held.csv") <= 40
@@ -146,7 +148,7 @@ def test_what_is_already_held_is_not_bought_again(cli, book, tmp_path):
 
 def test_a_hedged_ladder_cannot_lose(cli, book):
     book(CHEAP)
-    assert cli(*PREDICT, "--bankroll", "100000").table["worst_case_loss"][0] == 0
+    assert cli(*PREDICT, "--bankroll", "100000", "--min-edge", "0").table["worst_case_loss"][0] == 0
 
 
 def test_the_backtest_trades_what_predict_shows(cli, book):

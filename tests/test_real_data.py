@@ -44,3 +44,18 @@ def test_real_ladders(cli, panels, monkeypatch):
     shown = cli("backtest", "--from", "2026-07-20", "--to", "2026-08-21", "--offline").out
     assert "under 120 days have all the models" in shown
     assert max(map(len, shown.splitlines())) <= 100
+
+
+@pytest.mark.parametrize(
+    ("panel", "options", "target"),
+    [("world", {"start": "2025-07-01"}, 0.08), ("kalshi", {"start": "2024-01-01", "feed": "grib-15h"}, 0.11)],
+)
+def test_blend_beats_ridge(panels, panel, options, target):
+    result = ladder.backtest(home=panels[panel], entry=["blend", "ridge"], **options)
+    assert result.compare(("blend", "ridge"))["gain"].item() >= target
+    assert 0.78 <= result.leaderboard.filter(entry="blend")["coverage_80"].item() <= 0.82
+
+
+def test_the_pool_is_not_below_the_market(panels):
+    result = ladder.backtest(home=panels["kalshi"], start="2026-07-20", end="2026-08-21", quantity="high", entry="pool")
+    assert result.leaderboard["gain_over_market_high"].item() > 0
