@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ladder import clock
+from ladder import clock, extras
 from ladder.entries.task import Names, Selection, listed
 from ladder.market.orders import Sizing
 from ladder.pipelines.predict import Prediction, Request, run_predict
@@ -39,6 +39,7 @@ def prediction(
     home: str | Path | None = None,
 ) -> Prediction:
     """Everything that `ladder predict` can show."""
+    extras.offline.set(offline)
     moment = clock.parse_time(as_of, "--as-of") if as_of else None
     sizing = Sizing(
         bankroll, kelly, max_stake, min_edge, read_positions(Path(positions)) if positions else NO_POSITIONS
@@ -67,12 +68,13 @@ def backtest(
     entry: Names = None,
     model: Names = None,
     feed: Names = None,
-    offline: bool = True,
+    offline: bool = False,
     home: str | Path | None = None,
 ) -> "Backtest":
-    """The result of `ladder backtest`. `start` and `end` are --from and --to. A backtest never downloads."""
+    """The result of `ladder backtest`. `start` and `end` are --from and --to. It downloads only model weights."""
     from ladder.pipelines.backtest import run_backtest
 
+    extras.offline.set(offline)
     first, last = clock.parse_period(start, end)
     with open_workspace(home) as workspace:
         chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed))

@@ -5,37 +5,22 @@ from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import yaml
-from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic import BeforeValidator, Field, model_validator
 
 from ladder.clock import midnight
-from ladder.specs import Spec, checked, read_yaml
+from ladder.specs import Lower, Spec, Upper, Zone, checked, read_yaml
+from ladder.underlyings import Underlying
 
 CATALOG_FILES = ("stations.yaml", "markets.yaml")
 TEMPERATURES = ("high", "low")
 
 
-def zone_name(name: str) -> str:
-    """The IANA spelling of a time zone."""
-    try:
-        return ZoneInfo(name).key
-    except (KeyError, ValueError, OSError):
-        for known in available_timezones():
-            if known.lower() == name.lower():
-                return known
-        raise ValueError(f"{name!r} is not a time zone such as America/New_York") from None
-
-
 def unit_letter(name: object) -> str:
     letter = str(name).strip("° ").upper()
     return {"FAHRENHEIT": "F", "CELSIUS": "C"}.get(letter, letter)
-
-
-Zone = Annotated[str, AfterValidator(zone_name)]
-Upper = Annotated[str, AfterValidator(str.upper)]
-Lower = Annotated[str, AfterValidator(str.lower)]
 
 
 class Station(Spec):
@@ -87,6 +72,7 @@ class Catalog(Spec):
     stations: dict[Upper, Station]
     fees: Fees
     temperature: dict[Upper, TemperatureSeries]
+    underlyings: dict[Lower, Underlying]
 
     @model_validator(mode="after")
     def _series_have_stations(self) -> Self:
@@ -102,7 +88,7 @@ class Catalog(Spec):
             for station, tickers in self.temperature.items()
             for quantity, ticker in tickers
             if ticker
-        }
+        } | {ticker: (key, "close") for key, underlying in self.underlyings.items() for ticker in underlying.series}
 
     @cached_property
     def spellings(self) -> dict[str, str]:
@@ -138,4 +124,6 @@ def load_catalog(*folders: Path) -> Catalog:
     for dropped in [key for key, station in whole["stations"].items() if station is False]:
         del whole["stations"][dropped]
         whole["temperature"].pop(dropped, None)
+    if isinstance(whole["underlyings"], dict):
+        whole["underlyings"] = {key: block for key, block in whole["underlyings"].items() if block is not False}
     return checked(Catalog, whole, " or ".join(map(str, own)))

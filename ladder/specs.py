@@ -1,15 +1,32 @@
 """YAML files read into checked, typed objects."""
 
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, TypeVar
+from zoneinfo import ZoneInfo, available_timezones
 
 import yaml
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
 from ladder.errors import InputError
 from ladder.files import read_text
 
 MAX_YAML_BYTES = 2**20
+
+
+def zone_name(name: str) -> str:
+    """The IANA spelling of a time zone."""
+    try:
+        return ZoneInfo(name).key
+    except (KeyError, ValueError, OSError):
+        for known in available_timezones():
+            if known.lower() == name.lower():
+                return known
+        raise ValueError(f"{name!r} is not a time zone such as America/New_York") from None
+
+
+Zone = Annotated[str, AfterValidator(zone_name)]
+Upper = Annotated[str, AfterValidator(str.upper)]
+Lower = Annotated[str, AfterValidator(str.lower)]
 
 
 class Spec(BaseModel):

@@ -115,6 +115,19 @@ def student_cdf(t: Floats, freedom: float) -> Floats:
 
 
 @dataclass(frozen=True)
+class LogOf(Distribution):
+    """A price whose logarithm has another distribution."""
+
+    base: Distribution
+
+    def cdf(self, x: Floats) -> Floats:
+        return self.base.cdf(np.log(x, out=np.where(np.isnan(x), np.nan, -np.inf), where=x > 0))
+
+    def support(self) -> Floats:
+        return np.exp(self.base.support())
+
+
+@dataclass(frozen=True)
 class Tabulated(Distribution):
     """A CDF that is linear between `points`, where it rises from 0 to 1 through `cumulative`."""
 

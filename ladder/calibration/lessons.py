@@ -77,13 +77,14 @@ class Lessons:
         weight, total = self.sums(np.ones_like(term), term, half_life=half_life)
         return (total + prior_days * prior) / (weight + prior_days)
 
-    def recent_miss(self, grid: Floats, days: int, prior_days: float, largest: float) -> Floats:
-        """The mean of outcome minus `grid` over the last `days` days known, shrunk to 0. NaN cells do not count."""
-        kept = self.where(np.isfinite(self.of(grid)) & (self.known <= self.day + days))
-        forgotten = replace(kept, known=kept.day + days + 1).where(kept.day + days + 1 < self.shape[0])
+    def window_mean(self, term: Floats, days: int, prior_days: float) -> Floats:
+        """The mean of a term over those of the last `days` days that are known, shrunk to 0. NaN does not count."""
+        kept = np.isfinite(term) & (self.known <= self.day + days)
+        expired = kept & (self.day + days + 1 < self.shape[0])
+        forgotten = replace(self, known=self.day + days + 1)
         (count, total), (old_count, old_total) = (
-            each.sums(np.ones(len(each.day)), (each.value - each.of(grid)).clip(-largest, largest))
-            for each in (kept, forgotten)
+            lessons.where(which).sums(np.ones(which.sum()), term[which])
+            for lessons, which in ((self, kept), (forgotten, expired))
         )
         return (total - old_total) / (count - old_count + prior_days)
 

@@ -54,6 +54,7 @@ def backtest(
         entry=entry,
         model=model,
         feed=feed,
+        offline=offline,
     )
     if out:
         write_backtest(result, Path(str(out).replace("{task}", task)), pairs, split or ())

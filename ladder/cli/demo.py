@@ -16,15 +16,18 @@ def demo() -> None:
     from ladder.cli.predict import show_prediction
     from ladder.report.terminal import show
     from ladder.simulate.fill import fill
+    from ladder.simulate.prices import Prices
     from ladder.simulate.weather import Weather
 
     with TemporaryDirectory(prefix="ladder-demo-") as home:
-        fill(Path(home), Weather(STATIONS, FIRST, LAST))
+        fill(Path(home), Weather(STATIONS, FIRST, LAST), Prices(["spx"], FIRST, LAST))
         show(f"$ ladder predict --date {LAST}")
         show_prediction(api.prediction(date=LAST, subject=STATIONS, offline=True, home=home), in_full=False)
         show(f"$ ladder predict --date {LAST} --subject KNYC --quantity high")
         show_prediction(
             api.prediction(date=LAST, subject="KNYC", quantity="high", offline=True, home=home), in_full=True
         )
+        show(f"$ ladder predict prices --date {LAST} --subject spx")
+        show_prediction(api.prediction("prices", date=LAST, subject="spx", offline=True, home=home), in_full=True)
         show(f"$ ladder backtest --from 2026-01-01 --to {LAST} --compare emos-aifs,emos-ifs")
         show_backtest(api.backtest(start="2026-01-01", end=LAST, home=home), [("emos-aifs", "emos-ifs")])

@@ -20,22 +20,24 @@ def import_files(
         bool | None,
         Option("--day-first/--month-first", help="How to read a date like 01/02/2026.", show_default=False),
     ] = None,
+    symbol: Annotated[str | None, Option(metavar="S", help="The symbol of bars whose file has none.")] = None,
 ) -> None:
     """Add forecasts, observations, readings, rungs, quotes or bars to the store: all of them, or none."""
-    from ladder.catalog import load_catalog, zone_name
+    from ladder.catalog import load_catalog
     from ladder.market.audit import disagreements
     from ladder.pipelines.workspace import open_workspace
     from ladder.report.terminal import say
+    from ladder.specs import zone_name
     from ladder.store import importer
     from ladder.store.cells import Conventions
     from ladder.store.view import View
 
     try:
-        conventions = Conventions(timezone and zone_name(timezone), day_first)
+        conventions = Conventions(timezone and zone_name(timezone), day_first, symbol)
     except ValueError as error:
         raise InputError(f"--timezone: {error}.") from None
     with open_workspace() as workspace:
-        files = importer.import_files(workspace.store, paths, table, conventions)
+        files = importer.import_files(workspace.store, paths, table or ("bars" if symbol else None), conventions)
         catalog = load_catalog(workspace.store.home)
         for file in files:
             say(f"{file.path}: {file.rows.height:,} {file.table}, {file.added.new:,} new")

@@ -25,6 +25,11 @@ class Forecast:
     missing: Texts  # why a case has no forecast; empty where it has one
     notes: Texts
     cautions: Texts  # why no order should rest on it
+    settlement: Distribution | None = None  # of the value that ladders pay on, where that is not the outcome itself
+
+    @property
+    def on_ladders(self) -> Distribution:
+        return self.settlement or self.distribution
 
     @classmethod
     def of(cls, distribution: Distribution, reason: str | Texts) -> Self:
@@ -44,7 +49,11 @@ class Forecast:
 
     def take(self, places: Ints) -> Self:
         return type(self)(
-            self.distribution.take(places), self.missing[places], self.notes[places], self.cautions[places]
+            self.distribution.take(places),
+            self.missing[places],
+            self.notes[places],
+            self.cautions[places],
+            self.settlement and self.settlement.take(places),
         )
 
 
@@ -81,6 +90,18 @@ class Panel(ABC):
         """Some rows, and every subject's cases from `reach` before the first of them to the last."""
         dates = self.cases["date"].gather(rows)
         return self.cases.filter(pl.col("date").is_between(min(dates.unique()) - reach, dates.max()))["case"].to_numpy()
+
+    @property
+    def is_due(self) -> Bools:
+        """Whether each case is one to forecast. The others are there to be learned from."""
+        return np.ones(self.cases.height, bool)
+
+    def scorable(self, rows: Ints) -> Bools:
+        """Whether each case has `scoring_edges`."""
+        return np.ones(len(rows), bool)
+
+    def extra_scores(self, rows: Ints, forecast: Distribution, outcomes: Floats) -> dict[str, Floats]:
+        return {}
 
     def underway(self, rows: Ints) -> Bools:
         """Whether each outcome has begun to show by its read, so that the market may have seen more than we have."""

@@ -37,19 +37,21 @@ def pool(model: Entry, panel: Panel, rows: Ints) -> Forecast:
         return base.take(asked)
     buckets = ladders.buckets.join(events, on="case", maintain_order="left")
     ladder, quoted = buckets["ladder"].to_numpy(), events["case"].to_numpy()
-    modelled = chances(base.distribution, buckets)
+    modelled = chances(base.on_ladders, buckets)
     terms = log_pool.features(_market(buckets, modelled), modelled, buckets["staleness"].to_numpy())
     won = buckets.select(contains("first_paid").fill_null(False)).to_series().to_numpy()
     reads = panel.cases["read_at"].gather(needed[quoted])
     powers, proof = log_pool.learned_powers(*_known_by(reads, events, log_pool.evidence(terms, won, ladder)))
 
     chance = log_pool.pooled(terms, powers[ladder], ladder)
-    tilted = Warped(base.distribution.take(quoted), _cumulative(modelled, ladder), _cumulative(chance, ladder))
-    pieces: list[tuple[Ints, Distribution]] = [(np.arange(len(needed)), base.distribution), (quoted, tilted)]
+    tilted = Warped(base.on_ladders.take(quoted), _cumulative(modelled, ladder), _cumulative(chance, ladder))
+    pieces: list[tuple[Ints, Distribution]] = [(np.arange(len(needed)), base.on_ladders), (quoted, tilted)]
     unproven = panel.underway(needed)
     unproven[quoted] &= proof < PROVEN
     cautions = join_texts(base.cautions, text_where(unproven, "past ladders do not support trading at this hour"))
-    return replace(base, distribution=Pieces.of(len(needed), pieces), cautions=cautions).take(asked)
+    pooled = Pieces.of(len(needed), pieces)
+    result = replace(base, settlement=pooled) if base.settlement else replace(base, distribution=pooled)
+    return replace(result, cautions=cautions).take(asked)
 
 
 def _market(buckets: pl.DataFrame, modelled: Floats) -> Floats:

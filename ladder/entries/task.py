@@ -7,6 +7,7 @@ from datetime import date, datetime
 from typing import TYPE_CHECKING, Protocol, Self
 
 from ladder.catalog import Catalog
+from ladder.entries import foundation
 from ladder.entries.custom import custom_entry
 from ladder.entries.panel import Entry, Panel
 from ladder.errors import unknown
@@ -97,22 +98,20 @@ class Task(ABC):
 
     @abstractmethod
     def entries(self, view: View) -> Mapping[str, Entry]:
-        """Every entry by name."""
+        """The entries of a backtest that names none."""
 
     @abstractmethod
     def downloads(self, context: "Context") -> Downloads: ...
 
-    def default_entries(self, view: View) -> list[str]:
-        return list(self.entries(view))
-
     @staticmethod
     def entry_name(given: str) -> str:
-        return given if ".py:" in given else given.lower()
+        return given if ":" in given else given.lower()
 
     def entry(self, view: View, name: str) -> Entry:
         if ".py:" in name:
             return custom_entry(name)
         entries = self.entries(view)
-        if name not in entries:
-            raise unknown("entry", name, [*entries, "or FILE.py:NAME"])
-        return entries[name]
+        found = entries.get(name) or foundation.foundation_entry(name)
+        if found is None:
+            raise unknown("entry", name, [*entries, *foundation.NAMES, "or FILE.py:NAME"])
+        return found

@@ -1,6 +1,6 @@
 """The rungs listed for some cases, with their bounds, and their quotes as of each case's read."""
 
-from datetime import date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 
@@ -9,6 +9,7 @@ from ladder.store.tables import FEES, RESULTS, RUNGS, TEXT
 from ladder.store.view import View
 
 INFINITY = float("inf")
+CLOSE_TOLERANCE = timedelta(minutes=10)
 RULES_NAME_REPORTS = date(2026, 8, 14)
 
 HAS_BID = pl.col("yes_bid") > 0
@@ -61,20 +62,31 @@ def listed_rungs(view: View, catalog: Catalog, cases: pl.DataFrame, whole_number
         .filter(pl.col("available_at") <= pl.col("read_at"))
         .unique(["case", "ticker"], keep="last", maintain_order=True)
     )
+    if "close_at" in cases.columns:  # a series may also hold hourly events
+        rungs = rungs.filter((pl.col("close_time") - pl.col("close_at")).abs() <= CLOSE_TOLERANCE)
     results = (
         view.versions(RESULTS, series, *span)
         .group_by(RESULTS.identity)
         .agg(
-            pl.last("result", "expiration_value"),
+            pl.last("result"),
+            first_expiration_value=pl.first("expiration_value"),
             first_result=pl.first("result"),
             settled_at=pl.first("available_at"),
         )
     )
     rungs = rungs.with_columns(bounds(whole_numbers)).join(results, on=RESULTS.identity, how="left")
-    return view.quotes_at(_with_fee_multiplier(view, rungs).sort("ticker"))
+    return view.quotes_at(_with_fee_multiplier(view, catalog, rungs).sort("ticker"))
 
 
-def _with_fee_multiplier(view: View, rungs: pl.DataFrame) -> pl.DataFrame:
+def _with_fee_multiplier(view: View, catalog: Catalog, rungs: pl.DataFrame) -> pl.DataFrame:
+    usual = pl.lit(1.0)
+    for key, underlying in catalog.underlyings.items():
+        if former := underlying.former_fee:
+            usual = (
+                pl.when(pl.col("read_at") < former.until.astimezone(UTC), subject=key)
+                .then(former.multiplier)
+                .otherwise(usual)
+            )
     changes = view.versions(FEES).sort("available_at", "since")
     return (
         rungs.sort("read_at")
@@ -84,5 +96,5 @@ def _with_fee_multiplier(view: View, rungs: pl.DataFrame) -> pl.DataFrame:
             by="current_series",
             check_sortedness=False,
         )
-        .with_columns(pl.col("multiplier").fill_null(1.0))
+        .with_columns(pl.col("multiplier").fill_null(usual))
     )

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from functools import cached_property
 
-import numpy as np
 import polars as pl
 
-from ladder import clock, progress
+from ladder import clock
 from ladder.arrays import Ints
 from ladder.entries.panel import Panel
 from ladder.entries.task import Task
@@ -89,14 +88,11 @@ def run_backtest(
 ) -> Backtest:
     now = clock.now()
     view, read = View(store, now), read or task.standard_read
-    shown = list(dict.fromkeys(map(task.entry_name, named))) or task.default_entries(view)
+    shown = list(dict.fromkeys(map(task.entry_name, named))) or list(task.entries(view))
     entries = {name: task.entry(view, name) for name in dict.fromkeys([*shown, *task.references])}
     card = Scorecard()
     for panel in task.panels(view, read, min(last or date.max, now.date() + timedelta(days=1))):
-        rows = _wanted(task, panel, first or panel.first_input, now)
-        if np.isfinite(panel.truth()[rows]).any() or panel.ladders(rows).events.height:
-            steps = progress.track(entries.items(), "Scoring entries", len(entries))
-            card.add(panel, rows, ((name, entry(panel, rows)) for name, entry in steps))
+        card.add(panel, _wanted(task, panel, first or panel.first_input, now), entries, open_ended=last is None)
     lineup = Lineup(shown, shown if named else [task.leader, *task.references], task.leader, task.references)
     result = Backtest(task, read, lineup, card, view.simulated)
     if not card.parts or not lineup.main_cases(result.table).any():
@@ -107,7 +103,9 @@ def run_backtest(
 def _wanted(task: Task, panel: Panel, first: date, now: datetime) -> Ints:
     narrowed = task.selection.models or task.selection.feeds
     subjects = [subject for subject in task.subjects if subject in panel.followed or not narrowed]
-    wanted = panel.cases.filter(pl.col("subject").is_in(subjects), pl.col("date") >= first, pl.col("read_at") <= now)
+    wanted = panel.cases.filter(
+        pl.col("subject").is_in(subjects), pl.col("date") >= first, pl.col("read_at") <= now, panel.is_due
+    )
     return wanted["case"].to_numpy()
 
 

@@ -85,7 +85,7 @@ def build_outlook(
     for case, source, note in evidence.drop_nulls("note").select("case", "name", "note").iter_rows():
         notes[[case]] = join_texts(notes[[case]], repeated(f"{source}: {note}", 1))
     is_pooled = np.isin(places, ladders.events.filter(pl.col("fault").is_null())["case"])
-    quantiles = forecast.distribution.quantiles(0.1, 0.5, 0.9)
+    quantiles = forecast.on_ladders.quantiles(0.1, 0.5, 0.9)
     cases = panel.cases[rows].with_columns(
         *pl.DataFrame(
             np.floor(quantiles + 0.5) if panel.whole_numbers else quantiles, ["low", "median", "high"], orient="row"
@@ -99,12 +99,12 @@ def build_outlook(
     rungs = pl.concat(
         [ladders.rungs, _unlisted_buckets(panel, cases.join(ladders.rungs, on="case", how="anti"))], how="diagonal"
     )
-    probability = chances(forecast.distribution, rungs)
+    probability = chances(forecast.on_ladders, rungs)
     cautions = forecast.cautions if names[0] == POOL else repeated("only `pool` gives edges", len(rows))
     offers = with_offers(rungs.with_columns(pl.col("multiplier").fill_null(1.0)), panel.catalog.fees)
-    rungs = suggest(offers, probability, forecast.distribution, cautions, sizing, panel.catalog).with_columns(
+    rungs = suggest(offers, probability, forecast.on_ladders, cautions, sizing, panel.catalog).with_columns(
         probability=pl.Series(probability, nan_to_null=True),
-        model_probability=pl.Series(chances(model.distribution, rungs), nan_to_null=True),
+        model_probability=pl.Series(chances(model.on_ladders, rungs), nan_to_null=True),
         shown_upper=pl.coalesce(pl.when(not panel.whole_numbers).then("cap_strike"), "upper"),
     )
     return Outlook(panel, rows, forecast, model, cases, rungs, evidence)

@@ -2,21 +2,22 @@
 
 import zlib
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints, join_texts
+from ladder import progress
+from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Distribution
 from ladder.catalog import Fees
-from ladder.entries.panel import Forecast, Panel
+from ladder.entries.panel import Entry, Panel
 from ladder.entries.pool import POOL
 from ladder.market.fees import taker_fees
 from ladder.market.labels import label, shown_bounds
 from ladder.market.orders import Sizing, capped_contracts
-from ladder.scoring.ladders import LadderScorer
+from ladder.scoring.ladders import LadderScorer, settle
 from ladder.scoring.proper import bucket_scores, seeded_draws
 from ladder.scoring.table import CASE
 
@@ -35,38 +36,46 @@ class Scorecard:
     orders: list[pl.DataFrame] = field(default_factory=list)
     disputes: list[str] = field(default_factory=list)
 
-    def add(self, panel: Panel, rows: Ints, forecasts: Iterable[tuple[str, Forecast]]) -> None:
+    def add(self, panel: Panel, rows: Ints, entries: Mapping[str, Entry], *, open_ended: bool = False) -> None:
+        """With `open_ended`, the dates after the last outcome are not counted as left out."""
         outcomes = panel.truth()[rows]
-        on_ladders = LadderScorer(panel.ladders(rows), outcomes, panel.catalog)
-        settled = np.isfinite(outcomes)
-        settled[on_ladders.events.filter(pl.col("fault").is_null())["case"]] = True
-        self.left_out.update((LADDERS, fault) for fault in on_ladders.events["fault"].drop_nulls())
-        if panel.whole_numbers:
-            self.disputes += [
-                f"{event} paid {label(*shown_bounds(lower, upper, True), True)}, but the observation is {observed:g}°"
-                for event, observed, lower, upper in on_ladders.disputed.iter_rows()
-            ]
-        cases = panel.cases[rows].select(
-            "date",
-            "subject",
-            "quantity",
-            read=pl.lit(panel.read),
-            outcome=pl.Series(outcomes, nan_to_null=True),
+        # A bar is never what a price ladder settles on, so those need their results.
+        observed = outcomes if panel.whole_numbers else outcomes * np.nan
+        settled = settle(panel.ladders(rows), observed)
+        is_scored = np.isfinite(outcomes)
+        is_scored[settled.filter(pl.col("fault").is_null())["case"]] = True
+        self.left_out.update((LADDERS, fault) for fault in settled["fault"].drop_nulls())
+        if not is_scored.any():
+            return
+        cases = panel.cases[rows].with_columns(is_scored=is_scored)
+        awaited = pl.col("is_scored").any().over("subject") & (
+            (pl.col("date") <= pl.col("date").filter("is_scored").max()) | (not open_ended)
         )
-        draws, forecast_by_any = _draws(cases), np.zeros(len(rows), bool)
-        for name, forecast in forecasts:
+        self.left_out[EVERY_ENTRY, "no outcome is stored"] += cases.filter(awaited & ~pl.col("is_scored")).height
+        self._score(panel, rows[is_scored], outcomes[is_scored], observed[is_scored], entries)
+
+    def _score(
+        self, panel: Panel, rows: Ints, outcomes: Floats, observed: Floats, entries: Mapping[str, Entry]
+    ) -> None:
+        on_ladders = LadderScorer(panel.ladders(rows), observed, panel.catalog)
+        for event, value, lower, upper in on_ladders.disputed.iter_rows():
+            paid = label(*shown_bounds(lower, upper, whole_numbers=True), whole_numbers=True)
+            self.disputes.append(f"{event} paid {paid}, but the observation is {value:g}°")
+        cases = panel.cases[rows].select(*CASE, read=pl.lit(panel.read), outcome=pl.Series(outcomes, nan_to_null=True))
+        draws = _draws(cases)
+        for name, entry in progress.track(entries.items(), "Scoring entries", len(entries)):
+            forecast = entry(panel, rows)
             covered = forecast.covered
-            forecast_by_any |= covered
-            self.left_out.update({(name, why): n for why, n in Counter(forecast.missing[settled & ~covered]).items()})
-            for notes, count in Counter(join_texts(forecast.notes, forecast.cautions)[settled & covered]).items():
-                self.notes.update({(name, note): count for note in notes.split("; ") if note})
+            self.left_out.update({(name, why): count for why, count in Counter(forecast.missing[~covered]).items()})
+            for texts in (forecast.notes, forecast.cautions):
+                for notes, count in Counter(texts[covered]).items():
+                    self.notes.update({(name, note): count for note in notes.split("; ") if note})
             if name == POOL:
-                self.orders.append(on_ladders.orders(forecast.distribution, forecast.cautions, STRATEGY))
+                self.orders.append(on_ladders.orders(forecast.on_ladders, forecast.cautions, STRATEGY))
             scores = _bucket_scores(panel, rows, forecast.distribution, np.where(covered, outcomes, np.nan), draws)
-            columns = pl.DataFrame(scores | on_ladders.score(forecast.distribution), nan_to_null=True)
-            part = cases.with_columns(entry=pl.lit(name)).hstack(columns).filter(settled & covered)
+            columns = pl.DataFrame(scores | on_ladders.score(forecast.on_ladders), nan_to_null=True)
+            part = cases.with_columns(entry=pl.lit(name)).hstack(columns).filter(covered)
             self.parts.append(part.with_columns(pl.col("thin_books").cast(bool), pl.col("^.*trades$").cast(int)))
-        self.left_out[EVERY_ENTRY, "no outcome is stored"] += int((forecast_by_any & ~settled).sum())
 
     def scores(self, fees: Fees) -> pl.DataFrame:
         first = ["date", "subject", "quantity", "read", "entry", "outcome"]
@@ -99,7 +108,7 @@ def _bucket_scores(
     panel: Panel, rows: Ints, forecast: Distribution, outcomes: Floats, draws: Floats
 ) -> dict[str, Floats]:
     columns = {name: np.full(len(rows), np.nan) for name in ("log_score", "rps", "pit")}
-    scored = np.flatnonzero(np.isfinite(outcomes))
+    scored = np.flatnonzero(np.isfinite(outcomes) & panel.scorable(rows))
     # Cases of like width go together, since each batch is as wide as its widest.
     scored = scored[np.argsort(np.diff(forecast.support()[scored])[:, 0])]
     for start in range(0, len(scored), CASES_AT_ONCE):
@@ -109,4 +118,4 @@ def _bucket_scores(
         winner = (edges <= outcomes[places, None]).sum(axis=1)
         for name, values in bucket_scores(part.cdf(edges), winner, draws[places]).items():
             columns[name][places] = values
-    return columns
+    return columns | panel.extra_scores(rows, forecast, outcomes)

@@ -61,6 +61,14 @@ def skill(result: Backtest) -> list[Grid]:
             columns(leader),
             board.filter(table="second").iter_rows(named=True),
         ),
+        Grid.of(
+            "How often the median lay on the side to which the price moved",
+            {
+                "entry": lambda row: row["entry"],
+                ">right [95%]": lambda row: with_interval(row, "direction_right", ".1%"),
+            },
+            [row for row in board.iter_rows(named=True) if row.get("direction_right") is not None],
+        ),
     ]
 
 

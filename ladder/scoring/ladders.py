@@ -21,18 +21,23 @@ def chances(forecast: Distribution, intervals: pl.DataFrame) -> Floats:
     )
 
 
+def settle(ladders: Ladders, observed: Floats) -> pl.DataFrame:
+    """Each case's ladder with the `point` that it is scored on: by Kalshi's result, or else by the observation."""
+    return (
+        ladders.events.with_columns(observed=pl.Series(observed[ladders.events["case"]], nan_to_null=True))
+        .with_columns(point=pl.when(~pl.col("void")).then(pl.coalesce("paid", "observed")))
+        .with_columns(pl.col("fault").fill_null(pl.when(pl.col("point").is_null()).then(pl.lit("no winner"))))
+    )
+
+
 class LadderScorer:
     """Settles the cases' ladders once, then scores any number of entries on them."""
 
     def __init__(self, ladders: Ladders, observed: Floats, catalog: Catalog) -> None:
         self._catalog = catalog
         self._count = len(observed)
-        self.events = (
-            ladders.events.with_columns(observed=pl.Series(observed[ladders.events["case"]], nan_to_null=True))
-            .with_columns(point=pl.when(~pl.col("void")).then(pl.coalesce("paid", "observed")))
-            .with_columns(pl.col("fault").fill_null(pl.when(pl.col("point").is_null()).then(pl.lit("no winner"))))
-        )
-        scored = self.events.filter(pl.col("fault").is_null()).select("case", "ladder", "point", "thin")
+        events = settle(ladders, observed)
+        scored = events.filter(pl.col("fault").is_null()).select("case", "ladder", "point", "thin")
         self._winners = ladders.buckets.join(scored, on="case", maintain_order="left").filter(contains("point"))
         self._offers = with_offers(
             ladders.rungs.join(scored.drop("case"), on="ladder", maintain_order="left"), catalog.fees
@@ -41,7 +46,7 @@ class LadderScorer:
         self._fresh = (
             ((self._offers["read_at"] - self._offers["quote_time"]) <= FRESH_QUOTE).fill_null(False).to_numpy()
         )
-        paid = self.events.filter(pl.col("paid").is_not_null()).select("case", "event_ticker", "paid", "observed")
+        paid = events.filter(pl.col("paid").is_not_null()).select("case", "event_ticker", "paid", "observed")
         self.disputed = (
             ladders.buckets.join(paid, on="case", maintain_order="left")
             .filter(contains("paid") & ~contains("observed"))

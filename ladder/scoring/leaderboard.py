@@ -61,6 +61,8 @@ def _skill(table: ScoreTable, entry: str, cases: Bools, others: list[str]) -> di
     row |= table.estimate(table.column(entry, "rps", cases)).columns("rps")
     for percent in COVERAGES:
         row[f"coverage_{percent}"] = _mean(np.where(np.isnan(off_centre), np.nan, off_centre <= percent / 200))
+    if table.has("direction_right"):
+        row |= table.estimate(table.column(entry, "direction_right", cases)).columns("direction_right")
     for other in others:
         row |= table.estimate(table.gain(entry, other, cases)).columns(f"gain_over_{other}")
     return row

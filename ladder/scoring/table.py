@@ -22,6 +22,9 @@ class ScoreTable:
     def __contains__(self, entry: str) -> bool:
         return entry in self._entries
 
+    def has(self, name: str) -> bool:
+        return any(name in part.columns for part in self._entries.values())
+
     def covered(self, entry: str) -> Bools:
         result = np.zeros(self.cases.height, bool)
         if entry in self:

@@ -34,3 +34,6 @@ open-meteo-single:
 open-meteo-previous:
   urls: [https://previous-runs-api.open-meteo.com]
   per_second: 1.3
+yahoo:
+  urls: [https://query2.finance.yahoo.com, https://query1.finance.yahoo.com]
+  per_second: 2

@@ -22,6 +22,7 @@ class Conventions:
 
     timezone: str | None = None
     day_first: bool | None = None
+    symbol: str | None = None
 
 
 def typed(sheet: Sheet, column: str, kind: pl.DataType, conventions: Conventions) -> pl.Series:

@@ -81,20 +81,25 @@ class Store:
 
 
 @contextmanager
-def open_store(home: Path) -> Iterator[Store]:
-    """The store in a folder, created on first use."""
-    path = home / "ladder.sqlite"
+def connect(path: Path) -> Iterator[sqlite3.Connection]:
     try:
-        home.mkdir(parents=True, exist_ok=True)
+        path.parent.mkdir(parents=True, exist_ok=True)
     except OSError as error:
-        raise LadderError(f"Cannot create {home}: {error.strerror}. {_ADVICE['CANTOPEN']}") from error
+        raise LadderError(f"Cannot create {path.parent}: {error.strerror}. {_ADVICE['CANTOPEN']}") from error
     try:
         with closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)) as connection:
-            store = Store(home, connection)
-            store._prepare()
-            yield store
+            yield connection
     except sqlite3.DatabaseError as error:
         kind = getattr(error, "sqlite_errorname", "SQLITE_").split("_")[1]
         if kind not in _ADVICE:
             raise
-        raise LadderError(f"Cannot use the store {path}: {error}. {_ADVICE[kind]}") from error
+        raise LadderError(f"Cannot use {path}: {error}. {_ADVICE[kind]}") from error
+
+
+@contextmanager
+def open_store(home: Path) -> Iterator[Store]:
+    """The store in a folder, created on first use."""
+    with connect(home / "ladder.sqlite") as connection:
+        store = Store(home, connection)
+        store._prepare()
+        yield store

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from datetime import timedelta
 from pathlib import Path
 
 import polars as pl
@@ -11,11 +12,12 @@ from ladder.errors import InputError
 from ladder.store import tables
 from ladder.store.append import with_day_end
 from ladder.store.cells import Conventions, typed
-from ladder.store.sheet import Sheet, read_sheet
+from ladder.store.sheet import DATE_PART, Sheet, read_sheet
 from ladder.store.strikes import strikes_from_rules
 from ladder.store.tables import NUMBER, TEXT, TIME, Schema, Table
 from ladder.store.units import check_units
 
+HOUR = timedelta(hours=1)
 IMPORTED = "import"
 STRIKE_TYPES = ("between", "greater", "greater_or_equal", "less", "less_or_equal")
 _UPPER_CASE = ("station", "ticker", "event_ticker", "series", "symbol")
@@ -34,7 +36,8 @@ class Format:
 def read_columns(sheet: Sheet, schema: Schema, required: tuple[str, ...], conventions: Conventions) -> Sheet:
     """Gives every column of the schema its type, and refuses a required one that is absent or empty."""
     if absent := [name for name in required if name not in sheet.rows.columns]:
-        raise InputError(f"{sheet.path} has no column {', '.join(absent)}. It needs {', '.join(required)}.")
+        hint = ", or pass --symbol" * ("symbol" in absent)
+        raise InputError(f"{sheet.path} has no column {', '.join(absent)}. It needs {', '.join(required)}{hint}.")
     sheet = sheet.with_columns(*(pl.lit(None).alias(name) for name in schema if name not in sheet.rows.columns))
     sheet = sheet.with_columns(*(typed(sheet, name, kind, conventions) for name, kind in schema.items()))
     for name in required:
@@ -47,7 +50,12 @@ def read_columns(sheet: Sheet, schema: Schema, required: tuple[str, ...], conven
 
 def read_rows(path: Path, form: Format, catalog: Catalog, conventions: Conventions) -> pl.DataFrame:
     schema = form.table.schema | form.extra
-    sheet = read_columns(read_sheet(path, schema, form.aliases), schema, form.required, conventions)
+    sheet = read_sheet(path, schema, form.aliases)
+    if conventions.symbol and "symbol" in schema:
+        sheet = sheet.with_columns(pl.lit(conventions.symbol).alias("symbol"))
+    if DATE_PART in sheet.rows.columns and "start_time" in sheet.rows.columns:
+        sheet = sheet.with_columns(pl.concat_str(DATE_PART, "start_time", separator=" ").alias("start_time"))
+    sheet = read_columns(sheet, schema, form.required, conventions)
     return form.check(sheet, catalog).rows
 
 
@@ -124,8 +132,26 @@ def _quotes(sheet: Sheet, catalog: Catalog) -> Sheet:
 def _bars(sheet: Sheet, catalog: Catalog) -> Sheet:
     for column in tables.BARS.values:
         sheet.refuse(pl.col(column) <= 0, column, "{value} is not a positive price.")
+    if sheet.rows["end_time"].null_count() == sheet.rows.height:
+        sheet.refuse(pl.col("start_time").is_null(), "end_time", "the value is missing, and there is no start_time.")
+        sheet = sheet.with_columns(_bar_ends(sheet, catalog))
+    sheet.refuse(pl.col("end_time").is_null(), "end_time", "the value is missing. Fill it in or remove the row.")
     _not_known_before(sheet, "end_time")
     return sheet
+
+
+def _bar_ends(sheet: Sheet, catalog: Catalog) -> pl.Series:
+    """A bar lasts an hour, but for a session's last one, which the close cuts short."""
+    start = pl.col("start_time")
+    step = start.unique().sort().diff().median().over("symbol")
+    sheet.refuse(step != HOUR, "start_time", "bars that give their start must be hourly. For others, give end_time.")
+    ends = sheet.rows.select(end_time=start + HOUR).to_series()
+    underlyings = {each.symbol: each for each in catalog.underlyings.values()}
+    last_bars = sheet.rows.with_row_index().filter(~(start + HOUR).is_in(start.implode()).over("symbol"))
+    for index, symbol, begins in last_bars.select("index", "symbol", "start_time").iter_rows():
+        if symbol in underlyings and begins < (close := underlyings[symbol].close_on(begins.date())) < begins + HOUR:
+            ends[index] = close
+    return ends
 
 
 FORMATS = {
@@ -153,6 +179,14 @@ FORMATS = {
             aliases={f"yes_{side}_dollars": f"yes_{side}" for side in ("bid", "ask")}
             | {name: f"yes_{side}_size" for side in ("bid", "ask") for name in (f"{side}_size", f"yes_{side}_size_fp")},
         ),
-        Format(tables.BARS, ("symbol", "end_time", "close"), _bars),
+        Format(
+            tables.BARS,
+            ("symbol", "close"),
+            _bars,
+            {"start_time": TIME},
+            # Yahoo and brokers stamp a bar with its start. Taking an end for a start would only delay it.
+            dict.fromkeys(("datetime", "date_time", "timestamp", "time", "date", "open_time", "gmt_time"), "start_time")
+            | {"ticker": "symbol", "last": "close"},
+        ),
     )
 }

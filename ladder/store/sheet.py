@@ -15,6 +15,7 @@ SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50
 PARQUET_SUFFIXES = (".parquet", ".pq")
 LINE = "#line"
+DATE_PART = "#date"  # of a time that a broker splits over two columns
 _OVERFLOW = "#overflow"
 
 
@@ -46,13 +47,15 @@ def read_sheet(path: Path, columns: Collection[str], aliases: Mapping[str, str])
 
     def name_columns(header: list[str]) -> list[str]:
         plain = [plain_name(name) for name in header]
+        if aliases.get("date") and aliases.get("date") == aliases.get("time") and {"date", "time"} <= set(plain):
+            plain[plain.index("date")] = DATE_PART
         return [name if aliases.get(name) in plain else aliases.get(name, name) for name in plain]
 
     def recognised(names: list[str]) -> dict[int, str]:
         for name in columns:
             if names.count(name) > 1:
                 raise InputError(f"{path} has two columns for {name}. Remove or rename one.")
-        return {index: name for index, name in enumerate(names) if name in columns}
+        return {index: name for index, name in enumerate(names) if name in columns or name == DATE_PART}
 
     try:
         if path.suffix.lower() in PARQUET_SUFFIXES:

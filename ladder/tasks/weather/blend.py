@@ -45,7 +45,7 @@ def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
 
 def _after_the_eve(panel: WeatherPanel, rows: Ints, forecast: SkewT, is_ahead: Bools) -> SkewT:
     """The eve's report is not out by the read, but its readings already show how the models are erring."""
-    eves = rows - len(panel.stations)
+    eves = rows - panel.width
     reported = np.zeros(panel.lessons.shape, bool)
     next_day = panel.lessons.where(panel.lessons.known == panel.lessons.day + 1)
     reported[next_day.day, next_day.station] = True

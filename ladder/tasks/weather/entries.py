@@ -11,7 +11,7 @@ from ladder.tasks.weather.panel import WeatherPanel
 
 
 def climatology(panel: WeatherPanel, rows: Ints) -> Forecast:
-    day, station = np.divmod(rows, len(panel.stations))
+    day, station = np.divmod(rows, panel.width)
     days, which = np.unique(day, return_inverse=True)
     after_leap_day = panel.dates.dt.is_leap_year() & (panel.dates.dt.ordinal_day() > 59)
     day_of_year = (panel.dates.dt.ordinal_day() - 1 - after_leap_day).to_numpy()
@@ -21,9 +21,7 @@ def climatology(panel: WeatherPanel, rows: Ints) -> Forecast:
 
 
 def copy(panel: WeatherPanel, rows: Ints) -> Forecast:
-    newest = panel.lessons.newest()
-    distribution = Normal(panel.at(rows, newest), panel.at(rows, baselines.past_rmse(newest, panel.lessons)))
-    return Forecast.of(distribution, f"fewer than {baselines.FEWEST_DAYS} past errors")
+    return Forecast.of(panel.copy(rows), f"fewer than {baselines.FEWEST_DAYS} past errors")
 
 
 def raw_model(model: str, panel: WeatherPanel, rows: Ints) -> Forecast:

@@ -15,7 +15,7 @@ USUAL_WITHIN_DAYS = 2
 
 def run_faults(panel: WeatherPanel, rows: Ints) -> Texts:
     """Names the downloaded models that are on an older run than was due, or have dropped out."""
-    faults, width = repeated("", len(rows)), len(panel.stations)
+    faults, width = repeated("", len(rows)), panel.width
     days, which = np.unique(rows // width, return_inverse=True)
     for index, (model, feed) in enumerate(panel.runs.inputs):
         if schedule.FEEDS.get(model) != feed:

@@ -11,22 +11,24 @@ import polars as pl
 from numpy.typing import NDArray
 
 from ladder.arrays import Bools, Floats, Ints, Texts
+from ladder.calibration.baselines import past_rmse
 from ladder.calibration.blend import Blend, blend
+from ladder.calibration.distributions import Normal
 from ladder.calibration.lessons import Lessons
 from ladder.catalog import Catalog
-from ladder.entries.panel import Panel
+from ladder.entries.series_panel import CONTEXT, SeriesPanel
 from ladder.store.append import with_day_end
 from ladder.store.tables import FORECASTS, TIME
 from ladder.store.truth import truth_versions
-from ladder.store.view import MICROSECONDS_PER_DAY, View
+from ladder.store.view import View
 from ladder.tasks.weather.reads import DAY, read_name
 from ladder.tasks.weather.runs import load_runs
 
 LADDERS_OPEN = time(10, tzinfo=ZoneInfo("America/New_York"))
 
 
-class WeatherPanel(Panel):
-    """Case `day * len(stations) + station`. The days run from the first with any data to `last`."""
+class WeatherPanel(SeriesPanel):
+    """The days run from the first with any data to `last`."""
 
     def __init__(
         self,
@@ -67,19 +69,27 @@ class WeatherPanel(Panel):
         )
 
     @cached_property
-    def lessons(self) -> Lessons:
-        versions = self.outcomes.with_columns(replaces=pl.col("value").shift().over("case"))
-        corrected = versions.drop_nulls("replaces").with_columns(value="replaces", sign=-1.0)
-        changes = pl.concat([corrected, versions.with_columns(sign=1.0)]).sort("known_at", maintain_order=True)
-        day, station = np.divmod(changes["case"].to_numpy(), len(self.stations))
-        wait = (changes["known_at"] - self.cases["read_at"][0]).dt.total_microseconds().to_numpy()
-        known = np.maximum(-(-wait // MICROSECONDS_PER_DAY), day + 1)
-        order = np.argsort(known, kind="stable")
-        order = order[known[order] < len(self.dates)]
-        columns = (day, station, known, changes["value"].to_numpy(), changes["sign"].to_numpy())
-        return Lessons(
-            (len(self.dates), len(self.stations)), self.dates[0].toordinal(), *(column[order] for column in columns)
-        )
+    def _newest(self) -> Floats:
+        return self.lessons.newest()
+
+    def copy(self, rows: Ints) -> Normal:
+        return Normal(self.at(rows, self._newest), self.at(rows, past_rmse(self._newest, self.lessons)))
+
+    def histories(self, rows: Ints) -> tuple[list[Floats], Ints]:
+        histories: list[Floats] = [np.empty(0)] * len(rows)
+        steps = np.zeros(len(rows), int)
+        for station in np.unique(rows % self.width):
+            own = self.lessons.where((self.lessons.station == station) & (self.lessons.sign > 0))
+            values, start = np.full(len(self.dates), np.nan), 0
+            for place in np.flatnonzero(rows % self.width == station):
+                day = rows[place] // self.width
+                stop = int(np.searchsorted(own.known, day, side="right"))
+                values[own.day[start:stop]], start = own.value[start:stop], stop
+                if stop:
+                    newest = own.day[:stop].max()
+                    histories[place] = values[max(own.day[:stop].min(), newest + 1 - CONTEXT) : newest + 1].copy()
+                    steps[place] = day - newest
+        return histories, steps
 
     @cached_property
     def run_lessons(self) -> Lessons:
@@ -118,7 +128,7 @@ class WeatherPanel(Panel):
         return cells
 
     def inputs(self, rows: Ints) -> pl.DataFrame:
-        columns = {"latest": self.at(rows, self.lessons.newest())}
+        columns = {"latest": self.at(rows, self._newest)}
         columns |= zip(self.runs.names, self.at(rows, self.runs.values).T, strict=True)
         for name, spreads in zip(self.runs.names, self.at(rows, self.runs.spreads).T, strict=True):
             if np.isfinite(spreads).any():

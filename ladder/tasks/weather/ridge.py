@@ -13,7 +13,7 @@ from ladder.tasks.weather.panel import WeatherPanel
 
 def ridge(required: Sequence[str], panel: WeatherPanel, rows: Ints) -> Forecast:
     """Uses every input that had appeared by the refit. `required` names the models chosen by the user."""
-    width, names = len(panel.stations), np.array(panel.runs.names, dtype=object)
+    width, names = panel.width, np.array(panel.runs.names, dtype=object)
     months = panel.dates.dt.month().to_numpy()
     reads = panel.cases["read_at"].gather_every(width, panel.first_run_day * width)
     present, today = np.isfinite(panel.runs.values), panel.at(rows, panel.runs.values)

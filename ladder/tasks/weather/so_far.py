@@ -31,7 +31,7 @@ def models_alone(panel: WeatherPanel, rows: Ints) -> SkewT:
 
 def inner_terms(panel: WeatherPanel, rows: Ints) -> tuple[Floats, Floats]:
     """The slope and offset that turn a station's values into °F, negated for a low."""
-    degree = panel.fahrenheit_per_degree[rows % len(panel.stations)]
+    degree = panel.fahrenheit_per_degree[rows % panel.width]
     return panel.sign * degree, panel.sign * 32.0 * (degree != 1)
 
 
@@ -39,7 +39,7 @@ def readings_so_far(
     panel: WeatherPanel, rows: Ints, prior: SkewT, later: timedelta = timedelta()
 ) -> tuple[Ints, DaySoFar, pl.Series]:
     """The places in `rows` that have readings, what those say, and the newest's age, `later` than each read."""
-    station = rows % len(panel.stations)
+    station = rows % panel.width
     cases = panel.cases[rows].select(
         pl.col("read_at") + later,
         case=pl.int_range(pl.len()),
@@ -91,11 +91,11 @@ class SoFar:
         reached = np.maximum(floor.location, missed.location)
 
         slope, offset = inner_terms(panel, seen)
-        expected = np.full(panel.cases.height, np.nan)
-        expected[seen] = (np.maximum(reached, rest.location) - offset) / slope
-        first = taught[0] // len(panel.stations)
-        habit = panel.lessons.since(first).recent_miss(
-            expected.reshape(panel.lessons.shape)[first:], HABIT_DAYS, HABIT_PRIOR_DAYS, largest=4
+        expected = panel.on_grid(seen, (np.maximum(reached, rest.location) - offset) / slope)
+        first = taught[0] // panel.width
+        lessons = panel.lessons.since(first)
+        habit = lessons.window_mean(
+            (lessons.value - lessons.of(expected[first:])).clip(-4, 4), HABIT_DAYS, HABIT_PRIOR_DAYS
         )
         rest = replace(rest, location=rest.location + slope * panel.at(seen, habit))
 

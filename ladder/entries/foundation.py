@@ -1,0 +1,107 @@
+"""Pretrained time-series models as entries: as published, with only their median, or with only their spread."""
+
+import json
+import re
+from datetime import timedelta
+from functools import partial
+from itertools import groupby
+
+import numpy as np
+
+from ladder.arrays import Floats, Ints, text_where
+from ladder.calibration.distributions import Normal
+from ladder.entries import pretrained
+from ladder.entries.panel import Entry, Forecast
+from ladder.entries.pretrained import CHECKPOINTS, FAMILIES, Checkpoint
+from ladder.entries.series_panel import SeriesPanel
+from ladder.extras import fingerprint, needing
+from ladder.store.cache import cached, digest
+
+VARIANTS = ("", "-median", "-spread")
+NAMES = [name + variant for name in CHECKPOINTS for variant in VARIANTS]
+BATCH = 32
+SHORTEST_HISTORY = 32
+LONGEST_HORIZON = 256
+DECILE_WIDTH = 2.5631  # from the 10% to the 90% quantile of a standard normal
+CALIBRATION_DAYS = 60
+CALIBRATION_PRIOR_DAYS = 10.0
+
+
+def foundation_entry(name: str) -> Entry | None:
+    """For a name in NAMES, or for any checkpoint as FAMILY:NAME[@REVISION], with or without a variant."""
+    variant = next(each for each in reversed(VARIANTS) if name.endswith(each))
+    model = name.removesuffix(variant)
+    if other := re.fullmatch(rf"({'|'.join(FAMILIES)}):([^@]+)(?:@(.+))?", model):
+        return partial(_entry, Checkpoint(other[1], other[2], other[3]), variant)
+    return partial(_entry, CHECKPOINTS[model], variant) if model in CHECKPOINTS else None
+
+
+def _entry(checkpoint: Checkpoint, variant: str, panel: SeriesPanel, rows: Ints) -> Forecast:
+    copy = panel.copy(rows)
+    if variant == "-spread":
+        answer = Normal(copy.location, _calibrated_spread(checkpoint, panel, rows))
+    else:
+        answer = _as_published(checkpoint, panel, rows)
+        answer = Normal(answer.location, copy.scale) if variant else answer
+    forecast = panel.forecast(rows, answer, "too little history, or none that is recent")
+    if checkpoint.released is None:
+        return forecast.noting(
+            text_where(forecast.covered, "its release date is unknown, so it may have seen the outcome")
+        )
+    before = (panel.cases["date"].gather(rows) <= checkpoint.released).to_numpy()
+    return forecast.noting(
+        text_where(before, f"before its release on {checkpoint.released}, so it may have seen the outcome")
+    )
+
+
+def _as_published(checkpoint: Checkpoint, panel: SeriesPanel, rows: Ints) -> Normal:
+    histories, steps = panel.histories(rows)
+    # The libraries answer an empty or a constant series with confident nonsense.
+    usable = [
+        place
+        for place, history in enumerate(histories)
+        if 0 < steps[place] <= LONGEST_HORIZON
+        and np.isfinite(history).sum() >= SHORTEST_HISTORY
+        and np.nanstd(history) > 0
+    ]
+    quantiles = np.full((len(rows), 3), np.nan)
+    if usable:
+        quantiles[usable] = _quantiles(
+            checkpoint, panel, [histories[place] for place in usable], steps[usable].tolist()
+        )
+    low, median, high = panel.working(np.sort(quantiles)).T
+    return Normal(median, (high - low) / DECILE_WIDTH)
+
+
+def _quantiles(
+    checkpoint: Checkpoint, panel: SeriesPanel, histories: list[Floats], steps: list[int]
+) -> list[list[float]]:
+    def batches(places: list[int]) -> list[list[int]]:
+        """Of one horizon each, so that an answer does not depend on what else is in its batch."""
+        alike = [list(group) for _, group in groupby(sorted(places, key=steps.__getitem__), key=steps.__getitem__)]
+        return [group[start : start + BATCH] for group in alike for start in range(0, len(group), BATCH)]
+
+    def compute(batch: list[int]) -> list[str]:
+        # Centred and scaled in double precision: the models work in single.
+        terms = np.array([(histories[place][-1], np.nanstd(histories[place])) for place in batch])
+        scaled = [(histories[place] - last) / sd for place, (last, sd) in zip(batch, terms, strict=True)]
+        answers = pretrained.load(checkpoint)(scaled, steps[batch[0]])[:, -1] * terms[:, 1:] + terms[:, :1]
+        return [json.dumps(each) for each in answers.tolist()]
+
+    with needing("foundation", checkpoint.name):
+        weights = fingerprint(checkpoint.name, checkpoint.revision)
+    keys = [digest(weights, step, data=history.tobytes()) for step, history in zip(steps, histories, strict=True)]
+    return list(map(json.loads, cached(panel.view.store.home, keys, batches, compute, checkpoint.name)))
+
+
+def _calibrated_spread(checkpoint: Checkpoint, panel: SeriesPanel, rows: Ints) -> Floats:
+    """The model's spread, times the root mean square of the subject's recent moves in units of it."""
+    taught = panel.with_past(rows, timedelta(days=CALIBRATION_DAYS))
+    taught = np.union1d(rows, taught[np.isin(taught % panel.width, rows % panel.width) & panel.is_due[taught]])
+    spread = panel.on_grid(taught, _as_published(checkpoint, panel, taught).scale)
+    lessons = panel.lessons
+    squares = (
+        (lessons.value - lessons.of(panel.on_grid(taught, panel.copy(taught).location))) / lessons.of(spread)
+    ) ** 2
+    variance = 1 + lessons.window_mean(squares.clip(0, 25) - 1, CALIBRATION_DAYS, CALIBRATION_PRIOR_DAYS)
+    return (spread * np.sqrt(variance)).ravel()[rows]

@@ -1,0 +1,50 @@
+"""What the entries that run pretrained weights share."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
+from contextvars import ContextVar
+from pathlib import Path
+
+from ladder.errors import LadderError
+
+offline: ContextVar[bool] = ContextVar("offline", default=False)
+
+
+@contextmanager
+def needing(extra: str, name: str) -> Iterator[None]:
+    """Around the imports and the loading of a model."""
+    try:
+        with redirect_stdout(sys.stderr):
+            yield
+    except ImportError as error:
+        raise LadderError(
+            f"{name} needs the `{extra}` extra ({error}). In a clone of ladder, run: pip install '.[{extra}]'"
+        ) from error
+    except (OSError, ValueError) as error:
+        advice = "Run once without --offline to download it." if offline.get() else "Check its name and the network."
+        raise LadderError(f"Cannot load {name}: {str(error).splitlines()[0].rstrip('.')}. {advice}") from error
+
+
+def weights_folder(name: str, revision: str | None) -> str:
+    """A user's folder, or a download from Hugging Face. Offline, only one that is already here."""
+    if Path(name).is_dir():
+        return name
+    from huggingface_hub import snapshot_download
+
+    patterns = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
+    return snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=offline.get())
+
+
+def fingerprint(name: str, revision: str | None) -> object:
+    """What tells one set of weights from another, for a cache's key."""
+    if revision and len(revision) == 40:  # a commit, which cannot move as a branch can
+        return name, revision
+    folder = Path(weights_folder(name, revision))
+    return [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.iterdir())]
+
+
+def device() -> str:
+    import torch
+
+    return "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"

@@ -1,0 +1,1 @@
+"""Daily closes of indices, currencies and commodities."""

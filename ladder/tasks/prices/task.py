@@ -1,0 +1,82 @@
+"""The price task: which underlyings, closes and entries there are."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from datetime import date, datetime, timedelta
+from functools import partial
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
+
+from ladder.clock import stamp
+from ladder.entries.panel import Entry, Panel
+from ladder.entries.pool import POOL, pool
+from ladder.entries.task import Downloads, Target, Task
+from ladder.errors import InputError
+from ladder.market.rungs import open_dates
+from ladder.store.view import View
+from ladder.tasks.prices import baselines
+from ladder.tasks.prices.panel import PricePanel
+from ladder.tasks.prices.volatility import volatility
+
+if TYPE_CHECKING:
+    from ladder.sources.jobs import Context
+
+
+DAY = timedelta(days=1)
+LONGEST_LEAD = 8 * DAY
+
+
+def parse_read(text: str) -> timedelta:
+    match = re.fullmatch(r"(\d{1,3}(?:\.\d+)?)h", text.strip().lower())
+    if not match or not timedelta() < (lead := timedelta(hours=float(match[1]))) <= LONGEST_LEAD:
+        raise InputError(f"--read {text!r} is not a price read. Give the hours before the close, such as 24h or 6h.")
+    return lead
+
+
+class PriceTask(Task):
+    name = "prices"
+    standard_read = "24h"
+    quantities: Sequence[str] = ("close",)
+    leader = "volatility"
+
+    def all_subjects(self) -> Sequence[str]:
+        return list(self.catalog.underlyings)
+
+    def panels(self, view: View, read: str, last: date) -> Iterator[Panel]:
+        yield PricePanel(view, self.catalog, parse_read(read), last)
+
+    def target_panels(self, view: View, target: Target) -> Iterator[Panel]:
+        close = self.catalog.underlyings[target.subjects[0]].close_on(target.date)
+        yield PricePanel(view, self.catalog, close - target.read_at, target.date)
+
+    def targets(self, view: View, when: str | date, as_of: datetime | None, now: datetime) -> list[Target]:
+        moment = as_of or now
+        listed = open_dates(view, self.catalog, moment) if when == "open" else {}
+        groups = defaultdict(list)
+        for subject in self.subjects:
+            underlying = self.catalog.underlyings[subject]
+            today = moment.astimezone(ZoneInfo(underlying.timezone)).date()
+            named = {"today": [today], "tomorrow": [today + DAY], "open": listed.get(subject, [])}
+            for day in filter(underlying.has_ladder, named[when] if isinstance(when, str) else [when]):
+                close = underlying.close_on(day)
+                ended = as_of is None and now >= close
+                read_at = close - parse_read(self.standard_read) if ended else moment
+                if timedelta() < close - read_at <= LONGEST_LEAD and not (ended and when == "open"):
+                    groups[day, close, read_at, as_of is None and not ended].append(subject)
+                elif close > read_at and when != "open":
+                    raise InputError(f"{day} is over 8 days after {stamp(read_at)}. Change --date or --as-of.")
+        return [Target(day, subjects, read_at, live) for (day, _, read_at, live), subjects in sorted(groups.items())]
+
+    def entries(self, view: View) -> Mapping[str, Entry]:
+        return {
+            POOL: partial(pool, volatility),
+            "volatility": volatility,
+            "copy": baselines.copy,
+            "climatology": baselines.climatology,
+        }
+
+    def downloads(self, context: "Context") -> Downloads:
+        from ladder.tasks.prices.downloads import PriceDownloads
+
+        return PriceDownloads(context)

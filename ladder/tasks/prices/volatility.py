@@ -1,0 +1,45 @@
+"""The `volatility` entry: no drift, heavy tails, and a spread from recent moves and the hours that are left."""
+
+from functools import lru_cache
+
+import numpy as np
+
+from ladder.arrays import Floats, Ints, text_where
+from ladder.calibration.distributions import StudentT
+from ladder.calibration.shape import FREEDOM
+from ladder.calibration.volatility import SUSPECT_MOVE, TUNED_UNTIL, Signals, move_scale, signals
+from ladder.entries.panel import Forecast
+from ladder.entries.series_panel import CONTEXT
+from ladder.tasks.prices.bars import HOUR
+from ladder.tasks.prices.panel import PricePanel
+
+FEWEST_BARS = 35
+
+
+def volatility(panel: PricePanel, rows: Ints) -> Forecast:
+    scale, last_move = (each.ravel()[rows] for each in _fitted(panel))
+    reason = f"no recent price, or under {FEWEST_BARS} bars"
+    is_tuned_on = (panel.cases["date"].gather(rows) <= TUNED_UNTIL).to_numpy()
+    return (
+        panel.forecast(rows, StudentT(np.log(panel.last_price[rows]), scale, FREEDOM), reason)
+        .noting(text_where(is_tuned_on, f"volatility's settings were chosen on data up to {TUNED_UNTIL}"))
+        .cautioning(text_where(last_move > SUSPECT_MOVE, "the last bar jumped, as in a roll or a flicker"))
+    )
+
+
+@lru_cache(maxsize=1)
+def _fitted(panel: PricePanel) -> tuple[Floats, Floats]:
+    rows = np.flatnonzero(np.isfinite(panel.last_price))
+    grids = np.full((len(Signals._fields), panel.cases.height), np.nan)
+    underlyings = list(panel.underlyings.values())
+    for places, bars in panel.by_subject(rows):
+        known = bars.last(panel.reads[rows[places]], CONTEXT)
+        enough = known[:, -FEWEST_BARS] >= 0
+        own, known = rows[places][enough], known[enough]
+        weekends = underlyings[rows[places[0]] % panel.width].trades_at_weekends
+        grids[:, own] = signals(bars.closes(known), bars.ends(known) / HOUR, panel.closes[own] / HOUR, weekends)
+    found = Signals(*grids.reshape(len(grids), -1, panel.width))
+    lessons = panel.lessons.where(np.isfinite(panel.lessons.of(found.level)))
+    moves = lessons.value - lessons.of(np.log(panel.last_price).reshape(-1, panel.width))
+    calendar = panel.dates.dt.weekday().to_numpy(), panel.dates.dt.day().to_numpy()
+    return move_scale(found, moves, panel.reads.reshape(-1, panel.width), *calendar, lessons), found.last_move

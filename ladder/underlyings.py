@@ -1,0 +1,89 @@
+"""An underlying of markets.yaml, and when it closes."""
+
+from datetime import UTC, date, datetime, time
+from functools import cache
+from typing import Annotated, Any, Literal, get_args
+from zoneinfo import ZoneInfo
+
+from pydantic import AwareDatetime, BeforeValidator, Field
+
+from ladder.errors import unknown
+from ladder.specs import Spec, Upper, Zone
+
+Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
+WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+
+
+def _clock_time(value: Any) -> Any:
+    """YAML reads an unquoted 16:00 as the number 960."""
+    if isinstance(value, int):
+        if value < 60:
+            raise ValueError('write the time like "16:00"')
+        return time(*divmod(value, 60))
+    return value.zfill(5) if isinstance(value, str) else value
+
+
+ClockTime = Annotated[time, BeforeValidator(_clock_time)]
+
+
+class Basis(Spec):
+    mean: float = Field(default=0, ge=-0.5, le=0.5)
+    drift: float = Field(default=0, ge=0)
+    noise: float = Field(default=0, ge=0)
+
+
+class FormerFee(Spec):
+    multiplier: float = Field(ge=0)
+    until: AwareDatetime
+
+
+class Underlying(Spec):
+    name: str = ""
+    series: Annotated[
+        tuple[Upper, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
+    ] = ()
+    symbol: Upper
+    close: ClockTime
+    timezone: Zone = "America/New_York"
+    days: tuple[Annotated[Weekday, BeforeValidator(lambda day: str(day).lower()[:3])], ...] = WEEKDAYS[:5]
+    calendar: Upper | None = None
+    half_day_close: ClockTime | None = None
+    basis: Basis = Basis()
+    former_fee: FormerFee | None = None
+
+    @property
+    def trades_at_weekends(self) -> bool:
+        return "sat" in self.days
+
+    def trades_on(self, day: date) -> bool:
+        """Whether it has a close that day, with or without a ladder."""
+        if self.trades_at_weekends:
+            return True
+        is_holiday = day in _holidays(self.calendar, day.year, "public") or (day.month, day.day) in ((1, 1), (12, 25))
+        return (day.weekday() < 5 or WEEKDAYS[day.weekday()] in self.days) and not is_holiday
+
+    def has_ladder(self, day: date) -> bool:
+        return WEEKDAYS[day.weekday()] in self.days and self.trades_on(day)
+
+    def close_on(self, day: date) -> datetime:
+        early = (
+            self.half_day_close
+            if self.half_day_close and day in _holidays(self.calendar, day.year, "half_day")
+            else None
+        )
+        return datetime.combine(day, early or self.close, ZoneInfo(self.timezone)).astimezone(UTC)
+
+
+@cache
+def _holidays(calendar: str | None, year: int, category: str) -> frozenset[date]:
+    if calendar is None:
+        return frozenset()
+    import holidays
+
+    try:
+        supported = holidays.financial_holidays(calendar).supported_categories
+    except NotImplementedError:
+        raise unknown("calendar in markets.yaml", calendar, holidays.list_supported_financial()) from None
+    return frozenset(
+        holidays.financial_holidays(calendar, years=year, categories=category) if category in supported else ()
+    )
