@@ -3,13 +3,16 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test lint install
+.PHONY: demo test test-models lint install
 
 demo: install
 	$(BIN)/ladder demo
 
 test: $(VENV)/.dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 -m "not models"
+
+test-models: $(VENV)/.models
+	$(BIN)/pytest -m models
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .
@@ -29,3 +32,8 @@ $(VENV)/.installed: pyproject.toml constraints.txt | $(BIN)/python
 $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) --editable '.[dev]'
 	touch $@ $(VENV)/.installed
+
+$(VENV)/.models: $(VENV)/.dev
+	$(INSTALL) torch==2.13.0
+	$(INSTALL) --editable '.[dev,foundation]'
+	touch $@

@@ -38,7 +38,7 @@ def scores_by_hour(workspace, selection, first, last):
         rows = rows[np.array(["overdue" not in each for each in blend(panel, rows).cautions])]
         card = Scorecard()
         card.add(
-            panel, rows, [("with", blend(panel, rows)), ("without", Forecast.of(models_alone(panel, rows), "none"))]
+            panel, rows, {"with": blend, "without": lambda panel, rows: Forecast.of(models_alone(panel, rows), "none")}
         )
         hours = (panel.cases["read_at"].gather(rows) - panel.day_starts(rows)).dt.total_hours()
         local = panel.cases[rows].select("date", "subject", hour=hours // 3 * 3)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from pathlib import Path
 
+import numpy as np
 import polars as pl
 import pytest
 import stamina
@@ -15,9 +16,12 @@ from guard import guarded_lookup
 from hypothesis import settings
 from loopback import Mock
 
+import ladder.api  # noqa: F401  (tests reach it as an attribute)
 from ladder.catalog import load_catalog
 from ladder.cli.app import main
+from ladder.entries import pretrained
 from ladder.simulate.fill import fill
+from ladder.simulate.prices import Prices
 from ladder.simulate.weather import Weather
 from ladder.tasks.weather import downloads
 
@@ -103,7 +107,7 @@ def stored(cli, tmp_path):
 @pytest.fixture(scope="session")
 def simulated_template(tmp_path_factory):
     folder = tmp_path_factory.mktemp("simulated")
-    fill(folder, SMALL_WEATHER)
+    fill(folder, SMALL_WEATHER, Prices(("spx", "gold"), date(2025, 8, 1), date(2026, 3, 31)))
     return folder
 
 
@@ -144,6 +148,19 @@ def short_history(monkeypatch):
         downloads, "DEPTHS", dict.fromkeys(downloads.DEPTHS, (1, 1)) | {"nbm": (20, 20), "mos": (20, 20)}
     )
     monkeypatch.setattr(downloads, "CLIMATE_YEARS", 1)
+
+
+@pytest.fixture
+def stand_in_model(monkeypatch):
+    """Takes the place of every pretrained time-series model, and lists the size and horizon of each call."""
+    calls = []
+
+    def predict(histories, steps):
+        calls.append((len(histories), steps))
+        return np.tile([-0.2, 0.1, 0.4], (len(histories), steps, 1))
+
+    monkeypatch.setattr(pretrained, "load", lambda checkpoint: predict)
+    return calls
 
 
 def start_ladder(*arguments, at=None, **options):

@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 
 from ladder.calibration.distributions import Distribution
+from ladder.entries.foundation import VARIANTS
 from ladder.entries.task import Selection
 from ladder.pipelines.workspace import open_workspace
 from ladder.store.database import open_store
@@ -13,6 +14,7 @@ from ladder.store.tables import NUMBER, TABLES
 from ladder.store.view import View
 from ladder.tasks import make_task
 
+STAND_INS = [f"chronos-2{variant}" for variant in VARIANTS]
 RENAMED = {
     "model": "newcomer",
     "feed": "other",
@@ -85,14 +87,17 @@ def forecasts_at(home, task_name, subjects, read, day, names=None, extra=None):
     with open_workspace(home) as workspace:
         view = View(workspace.store)
         task = make_task(task_name, workspace.catalog, Selection(subjects))
-        entries = {name: task.entry(view, name) for name in names or task.default_entries(view)} | (extra or {})
+        entries = {name: task.entry(view, name) for name in names or [*task.entries(view), *STAND_INS]} | (extra or {})
         found, reads = {name: [] for name in entries}, set()
         for panel in task.panels(view, read, day + timedelta(days=20)):
-            rows = panel.cases.filter(pl.col("subject").is_in(subjects), pl.col("date") >= day)["case"].to_numpy()
+            rows = panel.cases.filter(pl.col("subject").is_in(subjects), pl.col("date") >= day, panel.is_due)[
+                "case"
+            ].to_numpy()
             on_the_day = np.flatnonzero(panel.cases["date"].gather(rows) == day)
             reads |= set(panel.cases["read_at"].gather(rows[on_the_day]))
             for name, entry in entries.items():
-                found[name].append(_shape(entry(panel, rows).distribution.take(on_the_day)))
+                forecast = entry(panel, rows).take(on_the_day)
+                found[name] += [_shape(forecast.distribution), _shape(forecast.on_ladders)]
     return {name: np.concatenate(parts) for name, parts in found.items()}, max(reads)
 
 

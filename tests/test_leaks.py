@@ -17,11 +17,13 @@ READS = [
     ("weather", ["KNYC", "KLAX"], "20:00-1d", date(2025, 6, 12)),
     ("weather", ["KNYC", "KLAX"], "19:10-1d", date(2026, 1, 9)),
     ("weather", ["KNYC", "KLAX"], "18:30", date(2026, 2, 17)),
+    ("prices", ["spx"], "24h", date(2026, 3, 2)),
+    ("prices", ["gold"], "6h", date(2026, 2, 11)),
 ]
 
 
 @pytest.fixture
-def rough(simulated):
+def rough(simulated, stand_in_model):
     tables = roughen(dump(simulated), np.random.default_rng(0))
     restore(simulated, tables)
     return tables
@@ -34,7 +36,7 @@ def test_every_task_is_covered():
 @pytest.mark.parametrize(("task", "subjects", "read", "day"), READS)
 def test_nothing_known_after_a_read_changes_its_forecasts(rough, home, tmp_path, task, subjects, read, day):
     before, read_at = forecasts_at(home, task, subjects, read, day)
-    assert sum(np.isfinite(each).any() for each in before.values()) >= len(before) - 2
+    assert sum(np.isfinite(each).any() for each in before.values()) >= len(before) - 5
     for seed, folder in enumerate([home, tmp_path / "cold", home]):
         restore(folder, other_future(rough, read_at, np.random.default_rng([seed, day.toordinal()])))
         after, _ = forecasts_at(folder, task, subjects, read, day, names=list(before))
@@ -82,3 +84,14 @@ def test_predict_as_of_gives_the_backtests_numbers(rough, read, as_of):
         )
         chance = table.filter(pl.col("degree") == outcome)["probability"].sum()
         assert np.log(max(chance, 1e-4)) == approx(score, abs=1e-9), entry
+
+
+@pytest.mark.parametrize("entry", ["pool", "volatility", "copy", "climatology", "chronos-2-spread"])
+def test_predict_as_of_gives_the_backtests_price_ladder(rough, stored, entry):
+    day = date(2026, 3, 10)
+    score = ladder.backtest("prices", start="2026-01-01", read="6h", entry=entry).scores.filter(
+        date=day, subject="gold"
+    )
+    table = ladder.predict("prices", date=day, as_of="2026-03-10T15:00Z", subject="gold", entry=entry, offline=True)
+    paid = table.join(stored("rungs").filter(result="yes"), on="ticker")
+    assert np.log(paid["probability"].item()) == approx(score["ladder_log_score"].item(), abs=1e-9)

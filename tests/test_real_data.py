@@ -11,7 +11,7 @@ from ladder.store.importer import import_files
 
 @pytest.fixture(scope="module")
 def panels(shared, tmp_path_factory):
-    homes = {name: tmp_path_factory.mktemp(name) for name in ("kalshi", "world")}
+    homes = {name: tmp_path_factory.mktemp(name) for name in ("kalshi", "world", "prices")}
     for name, home in homes.items():
         with open_store(home) as store:
             import_files(store, [shared / "data" / name])
@@ -59,3 +59,12 @@ def test_blend_beats_ridge(panels, panel, options, target):
 def test_the_pool_is_not_below_the_market(panels):
     result = ladder.backtest(home=panels["kalshi"], start="2026-07-20", end="2026-08-21", quantity="high", entry="pool")
     assert result.leaderboard["gain_over_market_high"].item() > 0
+
+
+def test_the_real_euro_ladders_are_scored_on_their_results(panels):
+    (panels["prices"] / "markets.yaml").write_text("underlyings: {eurusd: {symbol: 'MT5:EURUSD', basis: {mean: 0}}}")
+    result = ladder.backtest("prices", home=panels["prices"], start="2026-06-17", subject="eurusd", read="12h")
+    (panels["prices"] / "markets.yaml").unlink()
+    scored = result.scores.filter(entry="volatility").drop_nulls("ladder_log_score")
+    assert scored.height >= 12
+    assert scored["ladder_log_score"].mean() == approx(scored["market_log_score"].mean(), abs=0.4)

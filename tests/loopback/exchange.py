@@ -6,6 +6,7 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from ladder.catalog import load_catalog
+from loopback.prices import price_event
 from loopback.world import DAY, HOUR, STATIONS, days, extremes, now
 
 SERIES = load_catalog().series
@@ -40,7 +41,7 @@ def _temperature_event(series, day):
     return event, opens, closes, closes + 6 * HOUR, value, rules, rungs
 
 
-EVENT_MAKERS = {"high": _temperature_event, "low": _temperature_event}
+EVENT_MAKERS = {"high": _temperature_event, "low": _temperature_event, "close": price_event}
 
 
 def _markets(series, day):

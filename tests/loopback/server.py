@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import yaml
 
-from loopback import exchange, grids, stations
+from loopback import exchange, grids, prices, stations
 
 ROUTES = {
     "ecmwf": grids.ecmwf,
@@ -21,6 +21,7 @@ ROUTES = {
     "iem": stations.iem,
     "acis": stations.acis,
     "kalshi": exchange.kalshi,
+    "yahoo": prices.yahoo,
     "open-meteo": stations.open_meteo,
     "open-meteo-single": stations.open_meteo,
     "open-meteo-previous": stations.open_meteo,
