@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-models lint install
+.PHONY: demo test test-models lint install reproduce
 
 demo: install
 	$(BIN)/ladder demo
@@ -19,6 +19,9 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+reproduce: $(VENV)/.models
+	$(BIN)/ladder reproduce
 
 install: $(VENV)/.installed
 

@@ -23,6 +23,7 @@ def climatology(lessons: Lessons, day_of_year: Ints, days: Ints) -> tuple[Floats
 
     `days` ascend, and `day_of_year` counts from 0 to 364 for every day of the grid.
     """
+    lessons = lessons.learned
     moments = lessons.sign[:, None] * lessons.value[:, None] ** np.arange(3)
     table = np.zeros((365, lessons.shape[1], 3))
     window = np.arange(-CLIMATE_WINDOW, CLIMATE_WINDOW + 1)

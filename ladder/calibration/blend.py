@@ -48,7 +48,7 @@ def blend(
         values = spreads = np.full((*lessons.shape, 1), np.nan)
     versions = np.stack([values] if borrowed is None else [borrowed, values]) * degree[:, None]
     lessons = replace(lessons, value=lessons.value * degree[lessons.station])
-    days_seen, total = lessons.sums(np.ones(len(lessons.day)), lessons.value, half_life=RECENT_MEAN_HALF_LIFE)
+    days_seen, total = lessons.live.sums(np.ones(len(lessons.day)), lessons.value, half_life=RECENT_MEAN_HALF_LIFE)
     recent = ratio(total, np.where(days_seen > 0.1, days_seen, 0))
     versions = without_absurd(versions, recent)
     lessons = lessons.where(lessons.of(np.isfinite(versions[0]).any(axis=-1)))
@@ -93,12 +93,12 @@ def _regressed(agreed: Consensus, anomaly: Floats, north: Floats, lessons: Lesso
     yearly_bias = lessons.mean(lessons.of(bias[0]) + missed, 365, 5, bias)
     angle = 2 * np.pi / YEAR * (np.arange(len(one)) + lessons.first_day)[:, None]
     seasons = [one, north * np.cos(angle), north * np.sin(angle)]
-    days, lately = lessons.sums(np.ones(len(sd)), lessons.of(agreed.mean[0]), half_life=4)
+    days, lately = lessons.live.sums(np.ones(len(sd)), lessons.of(agreed.mean[0]), half_life=4)
     sudden = zero_filled(agreed.mean * days - lately) / (days + 1)
     departures = [Predictor(each, 0, 0.1, 0.1) for each in np.moveaxis(agreed.departures, -1, 0)]
     others = [
-        Predictor(lessons.mean(missed, 1.5, 0.5), 0, 0.2, 0.05),
-        Predictor(lessons.mean(missed, 12, 2), 0, 0.2, 0.05),
+        Predictor(lessons.live.mean(missed, 1.5, 0.5), 0, 0.2, 0.05),
+        Predictor(lessons.live.mean(missed, 12, 2), 0, 0.2, 0.05),
         Predictor(yearly_bias - bias, 0, 0.2, 0.05),
         # How far a warm or cold spell is overdone depends on the season.
         *(Predictor(anomaly * each, 0, 0.05, 0.045) for each in seasons),

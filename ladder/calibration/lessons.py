@@ -1,6 +1,6 @@
 """Running sums over what had become known by each day's read. Everything that learns daily is built on them."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Self
@@ -34,16 +34,34 @@ class Lessons:
     known: Ints  # the first day whose read knew it, always after `day`
     value: Floats
     sign: Floats
+    stop: int | None = None  # from this day on, sums stand still: nothing is learned, and nothing forgotten
+
+    @property
+    def live(self) -> Self:
+        """For the sums that describe recent weather, which go on when learning has stopped."""
+        return replace(self, stop=None)
+
+    @property
+    def learned(self) -> Self:
+        return self if self.stop is None else self.where(self.known <= self.stop)
 
     def where(self, keep: Bools) -> Self:
-        return type(self)(self.shape, self.first_day, *(getattr(self, each.name)[keep] for each in fields(self)[2:]))
+        return replace(
+            self, **{name: getattr(self, name)[keep] for name in ("day", "station", "known", "value", "sign")}
+        )
 
     def since(self, first: int) -> Self:
         """The lessons of the grid that starts on a later day."""
         kept = self.where(self.day >= first)
         shape = (self.shape[0] - first, self.shape[1])
+        stop = None if self.stop is None else max(self.stop - first, 0)
         return replace(
-            kept, shape=shape, first_day=self.first_day + first, day=kept.day - first, known=kept.known - first
+            kept,
+            shape=shape,
+            first_day=self.first_day + first,
+            day=kept.day - first,
+            known=kept.known - first,
+            stop=stop,
         )
 
     def of(self, grid: NDArray[Any]) -> NDArray[Any]:
@@ -63,7 +81,11 @@ class Lessons:
         sums = np.zeros((self.shape[0] * self.shape[1], *terms.shape[1:]), weighted.dtype)
         sums[cells[alone]] = weighted[alone]
         np.add.at(sums, cells[shared], weighted[shared])
-        return discounted_totals(sums.reshape(*self.shape, *terms.shape[1:]), decay)
+        sums = discounted_totals(sums.reshape(*self.shape, *terms.shape[1:]), decay)
+        if self.stop is not None:
+            sums[self.stop + 1 :] = 0
+            discounted_totals(sums[self.stop :], decay / abs(decay))  # the seasons still turn
+        return sums
 
     def sums(self, *terms: Floats, half_life: float = np.inf) -> list[Floats]:
         """For each term shaped (lessons, ...), its running sum shaped (days, stations, ...).
@@ -81,10 +103,10 @@ class Lessons:
         """The mean of a term over those of the last `days` days that are known, shrunk to 0. NaN does not count."""
         kept = np.isfinite(term) & (self.known <= self.day + days)
         expired = kept & (self.day + days + 1 < self.shape[0])
-        forgotten = replace(self, known=self.day + days + 1)
+        forgotten = replace(self.live, known=self.day + days + 1)
         (count, total), (old_count, old_total) = (
             lessons.where(which).sums(np.ones(which.sum()), term[which])
-            for lessons, which in ((self, kept), (forgotten, expired))
+            for lessons, which in ((self.live, kept), (forgotten, expired))
         )
         return (total - old_total) / (count - old_count + prior_days)
 

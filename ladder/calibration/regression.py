@@ -50,6 +50,7 @@ def running_fit(
         pooled = own_prior @ solved.sum(axis=0)
         common = np.linalg.solve(pooled[:, :count] + common_prior, pooled[:, count])
         coefficients[refit] = common + solved[..., count] - solved[..., :count] @ common
+    week = week if lessons.stop is None else week.clip(0, week[min(lessons.stop, days - 1)])
     return np.einsum("vdsp,dsp->vds", design, coefficients[week]), coefficients[week]
 
 

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from ladder import progress
-from ladder.cli import backtest, demo, export, fetch, import_, predict, status
+from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status
 from ladder.errors import LadderError
 
 app = typer.Typer(
@@ -25,6 +25,8 @@ app.command()(fetch.fetch)
 app.command()(status.status)
 app.command("import")(import_.import_files)
 app.command()(export.export)
+app.add_typer(seal.app, name="seal")
+app.command()(reproduce.reproduce)
 app.command()(demo.demo)
 
 

@@ -1,6 +1,9 @@
 """`ladder backtest`"""
 
+import shlex
+import sys
 from collections.abc import Sequence
+from itertools import starmap
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,7 +13,12 @@ from ladder.cli.options import Feeds, First, Last, Models, Offline, Quantity, Su
 from ladder.errors import InputError
 
 if TYPE_CHECKING:
+    import polars as pl
+
     from ladder.pipelines.backtest import Backtest
+    from ladder.report.grid import Grid
+
+    Tables = dict[str, pl.DataFrame]
 
 
 def backtest(
@@ -56,9 +64,11 @@ def backtest(
         feed=feed,
         offline=offline,
     )
+    extras = {"comparisons": result.compare(*pairs)} if pairs else {}
+    extras |= {f"by {by}": result.split(by, *pairs) for by in split or ()}
     if out:
-        write_backtest(result, Path(str(out).replace("{task}", task)), pairs, split or ())
-    show_backtest(result, pairs, split or ())
+        write_backtest(result, Path(str(out).replace("{task}", task)), extras)
+    show_backtest(result, extras)
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -68,34 +78,33 @@ def _pair(text: str) -> tuple[str, str]:
     return names[0], names[1]
 
 
-def show_backtest(result: "Backtest", pairs: Sequence[tuple[str, str]] = (), splits: Sequence[str] = ()) -> None:
+def show_backtest(result: "Backtest", extras: "Tables", verdicts: Sequence["Grid"] = ()) -> None:
     from ladder.report import backtest as grids
-    from ladder.report.figures import SIMULATED
     from ladder.report.terminal import show
 
-    extras = [
-        grids.comparison(name.capitalize(), table) for name, table in grids.extra_tables(result, pairs, splits).items()
-    ]
     show(
-        *[SIMULATED] * result.simulated,
-        grids.heading(result),
+        *grids.warnings(result),
+        f"{grids.heading(result)}\n{grids.verdict(result)}",
+        *verdicts,
         *grids.skill(result),
         *grids.market(result),
-        *extras,
+        *starmap(grids.comparison, extras.items()),
         *grids.omissions(result, grids.MOST_LISTED),
     )
 
 
-def write_backtest(result: "Backtest", folder: Path, pairs: Sequence[tuple[str, str]], splits: Sequence[str]) -> None:
+def write_backtest(
+    result: "Backtest", folder: Path, extras: "Tables", verdicts: Sequence["Grid"] = (), title: str = "Backtest"
+) -> None:
     from ladder.report import backtest as grids
-    from ladder.report.figures import SIMULATED
-    from ladder.report.page import write_page
+    from ladder.report.page import write_report
     from ladder.report.terminal import say
     from ladder.tabular import write_table
 
     tables = {"scores": result.scores, "leaderboard": result.leaderboard, "left out": result.left_out}
-    for name, table in (tables | grids.extra_tables(result, pairs, splits)).items():
+    for name, table in (tables | extras).items():
         write_table(table, folder / f"{name.replace(' ', '_')}.csv")
-    parts = [*grids.skill(result), *grids.market(result), *grids.omissions(result)]
-    write_page(folder / "report.html", grids.heading(result), [SIMULATED] * result.simulated, parts)
+    later = list(starmap(grids.comparison, extras.items()))
+    command = shlex.join(["ladder", *sys.argv[1:]])
+    write_report(folder / "report.html", result, f"{title}: {grids.heading(result)}", command, verdicts, later)
     say(f"Wrote {folder / 'report.html'} and its CSV files")

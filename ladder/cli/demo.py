@@ -30,4 +30,5 @@ def demo() -> None:
         show(f"$ ladder predict prices --date {LAST} --subject spx")
         show_prediction(api.prediction("prices", date=LAST, subject="spx", offline=True, home=home), in_full=True)
         show(f"$ ladder backtest --from 2026-01-01 --to {LAST} --compare emos-aifs,emos-ifs")
-        show_backtest(api.backtest(start="2026-01-01", end=LAST, home=home), [("emos-aifs", "emos-ifs")])
+        result = api.backtest(start="2026-01-01", end=LAST, home=home)
+        show_backtest(result, {"comparisons": result.compare(("emos-aifs", "emos-ifs"))})

@@ -10,7 +10,7 @@ DEGRADED = 3
 def finish(problems: Sequence[str]) -> None:
     from ladder.report.terminal import say
 
-    for problem in problems:
+    for problem in dict.fromkeys(problems):
         say(f"Warning: {problem}.")
     if problems:
         raise Exit(DEGRADED)

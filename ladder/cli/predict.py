@@ -1,6 +1,7 @@
 """`ladder predict`"""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -34,7 +35,7 @@ def predict(
     form: Annotated[Literal["table", "csv", "json"], Option("--format", help="How to print it.")] = "table",
     out: Annotated[
         str | None,
-        Option(metavar="PATH", help="Write a .csv, .json or .parquet file. May hold {date}, {task}, {as_of}."),
+        Option(metavar="PATH", help="Write a .csv, .json, .parquet or .html file. May hold {date}, {task}, {as_of}."),
     ] = None,
     bankroll: Annotated[float | None, Option(metavar="DOLLARS", help="Size the orders for this bankroll.")] = None,
     positions: Annotated[
@@ -52,7 +53,7 @@ def predict(
     from ladder import api, tabular
 
     if out:
-        tabular.check_suffix(Path(out))
+        tabular.check_suffix(Path(out), ".html")
     result = api.prediction(
         task,
         date=date,
@@ -92,17 +93,16 @@ def _write(result: "Prediction", by: str, template: str) -> None:
     from ladder.report.terminal import say
     from ladder.tabular import write_table
 
-    table = result.table(by)
-    if table.is_empty():
-        return
-    for part in table.partition_by("date") if "{date}" in template else [table]:
-        fields = {
-            "date": part["date"][0],
-            "task": result.task,
-            "as_of": f"{max(part['as_of']):%Y%m%dT%H%M%SZ}",
-        }
-        path = template
-        for name, value in fields.items():
-            path = path.replace(f"{{{name}}}", str(value))
-        write_table(part, Path(path).expanduser())
+    days = sorted({each.cases["date"][0] for each in result.outlooks})
+    for chosen in [[day] for day in days] if "{date}" in template else [days] * bool(days):
+        part = replace(result, outlooks=[each for each in result.outlooks if each.cases["date"][0] in chosen])
+        as_of = max(each.cases["as_of"][0] for each in part.outlooks)
+        name = template.replace("{date}", str(chosen[0])).replace("{task}", result.task)
+        path = Path(name.replace("{as_of}", f"{as_of:%Y%m%dT%H%M%SZ}")).expanduser()
+        if path.suffix.lower() == ".html":
+            from ladder.report.page import write_ladders
+
+            write_ladders(path, part)
+        else:
+            write_table(part.table(by), path)
         say(f"Wrote {path}")

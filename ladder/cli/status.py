@@ -19,7 +19,12 @@ def status(form: Annotated[Literal["table", "json"], Option("--format", help="Ho
     with open_workspace() as workspace:
         result = check_store(workspace.store, workspace.catalog)
     if form == "json":
-        print(json.dumps({"sources": result.sources.to_dicts(), "problems": result.problems}, default=str))
+        print(
+            json.dumps(
+                {"sources": result.sources.to_dicts(), "record": result.record.to_dicts(), "problems": result.problems},
+                default=str,
+            )
+        )
     else:
         show(*status_grids(result))
     finish(result.problems)

@@ -64,6 +64,8 @@ class Panel(ABC):
     """
 
     whole_numbers = True
+    inputs_are_public = True
+    stops_learning: datetime | None = None  # set by a sealed round whose entries do not go on learning
     followed: set[str]  # the subjects for which the store holds any inputs
     first_input: date  # where a backtest starts by default
 
@@ -82,19 +84,33 @@ class Panel(ABC):
 
     def refits(self, rows: Ints, every: str = "1mo") -> Iterator[tuple[datetime, Ints]]:
         """The fixed calendar of refits: each moment, and the places in `rows` of the cases that its fit serves."""
-        moments = self.cases["read_at"].gather(rows).dt.truncate(every).to_frame().with_row_index()
+        reads = self.cases["read_at"].gather(rows)
+        moments = reads.dt.truncate(every).to_frame().with_row_index()
+        if self.stops_learning:
+            moments = moments.with_columns(
+                read_at=pl.when(reads > self.stops_learning).then(self.stops_learning).otherwise("read_at")
+            )
         for moment, places in moments.group_by("read_at").agg("index").sort("read_at").iter_rows():
             yield moment, np.array(places)
 
     def with_past(self, rows: Ints, reach: timedelta) -> Ints:
         """Some rows, and every subject's cases from `reach` before the first of them to the last."""
         dates = self.cases["date"].gather(rows)
-        return self.cases.filter(pl.col("date").is_between(min(dates.unique()) - reach, dates.max()))["case"].to_numpy()
+        first = min([*dates.unique(), *([self.stops_learning.date()] if self.stops_learning else [])])
+        return self.cases.filter(pl.col("date").is_between(first - reach, dates.max()))["case"].to_numpy()
 
     @property
     def is_due(self) -> Bools:
         """Whether each case is one to forecast. The others are there to be learned from."""
         return np.ones(self.cases.height, bool)
+
+    def anchors(self, rows: Ints) -> Floats:
+        """What a published forecast is divided by, so that it does not give away a price."""
+        return np.ones(len(rows))
+
+    def deadlines(self, rows: Ints) -> pl.Series:
+        """By when a sealed round must have captured each case."""
+        return self.cases["read_at"].gather(rows) + timedelta(hours=2)
 
     def scorable(self, rows: Ints) -> Bools:
         """Whether each case has `scoring_edges`."""

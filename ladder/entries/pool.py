@@ -1,7 +1,7 @@
 """The `pool` entry: any task's best model and the market, combined with powers learned from settled ladders."""
 
 from dataclasses import replace
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -41,7 +41,9 @@ def pool(model: Entry, panel: Panel, rows: Ints) -> Forecast:
     terms = log_pool.features(_market(buckets, modelled), modelled, buckets["staleness"].to_numpy())
     won = buckets.select(contains("first_paid").fill_null(False)).to_series().to_numpy()
     reads = panel.cases["read_at"].gather(needed[quoted])
-    powers, proof = log_pool.learned_powers(*_known_by(reads, events, log_pool.evidence(terms, won, ladder)))
+    powers, proof = log_pool.learned_powers(
+        *_known_by(reads, panel.stops_learning, events, log_pool.evidence(terms, won, ladder))
+    )
 
     chance = log_pool.pooled(terms, powers[ladder], ladder)
     tilted = Warped(base.on_ladders.take(quoted), _cumulative(modelled, ladder), _cumulative(chance, ladder))
@@ -73,12 +75,15 @@ def _market(buckets: pl.DataFrame, modelled: Floats) -> Floats:
     return np.where(books["thresholds"], np.maximum(steps, modelled / 20), ranges)
 
 
-def _known_by(reads: pl.Series, events: pl.DataFrame, evidence: tuple[Floats, Floats]) -> list[Floats]:
+def _known_by(
+    reads: pl.Series, stop: datetime | None, events: pl.DataFrame, evidence: tuple[Floats, Floats]
+) -> list[Floats]:
     """At each read, the sums over the ladders that had settled within memory."""
     teaches = pl.col("first_paid").is_not_null() & (pl.col("settled_at") - reads).is_between(
         timedelta(), LONGEST_HOLD, "right"
     )
     settled = events.filter(teaches).sort("settled_at")
+    reads = reads.clip(upper_bound=stop) if stop else reads
     newest, oldest = (settled["settled_at"].search_sorted(moments, side="right") for moments in (reads, reads - MEMORY))
     totals = [np.insert(each[settled["ladder"]], 0, 0, axis=0).cumsum(axis=0) for each in evidence]
     return [total[newest] - total[oldest] for total in totals]

@@ -1,6 +1,7 @@
 """A panel on a grid of days and subjects, each of which has a history that could be extrapolated."""
 
 from abc import abstractmethod
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -48,8 +49,20 @@ class SeriesPanel(Panel):
         known = np.maximum(np.searchsorted(reads, changes["known_at"].to_numpy()), day + 1)
         order = np.argsort(known, kind="stable")
         order = order[known[order] < len(self.dates)]
-        columns = (day, subject, known, self.working(changes["value"].to_numpy()), changes["sign"].to_numpy())
-        return Lessons((len(self.dates), self.width), self.dates[0].toordinal(), *(column[order] for column in columns))
+        values = self.working(changes["value"].to_numpy())
+        lessons = Lessons(
+            (len(self.dates), self.width),
+            self.dates[0].toordinal(),
+            day[order],
+            subject[order],
+            known[order],
+            values[order],
+            changes["sign"].to_numpy()[order],
+        )
+        if self.stops_learning is None:
+            return lessons
+        cutoff = np.datetime64(self.stops_learning.replace(tzinfo=None))
+        return replace(lessons, stop=max(int(np.searchsorted(reads, cutoff, side="right")) - 1, 0))
 
     def on_grid(self, rows: Ints, values: Floats) -> Floats:
         """Shaped (days, subjects), with NaN for the other cases."""

@@ -6,11 +6,14 @@ from dataclasses import dataclass
 from datetime import date, datetime
 from typing import TYPE_CHECKING, Protocol, Self
 
+import polars as pl
+
 from ladder.catalog import Catalog
 from ladder.entries import foundation
 from ladder.entries.custom import custom_entry
 from ladder.entries.panel import Entry, Panel
 from ladder.errors import unknown
+from ladder.store.tables import Table
 from ladder.store.view import View
 
 if TYPE_CHECKING:
@@ -66,6 +69,8 @@ class Task(ABC):
     quantities: Sequence[str]
     leader: str  # our best entry that does not use the market
     references: Sequence[str] = ("copy", "climatology")
+    tables: Sequence[Table]  # what its entries read, beside the ladders
+    outcome_sources: Sequence[str]
     resample = "date"
     rps_name = "RPS"
 
@@ -102,6 +107,9 @@ class Task(ABC):
 
     @abstractmethod
     def downloads(self, context: "Context") -> Downloads: ...
+
+    def shows(self) -> pl.Expr:
+        return pl.col("subject").is_in(self.subjects)
 
     @staticmethod
     def entry_name(given: str) -> str:

@@ -28,6 +28,7 @@ class Backtest:
     lineup: Lineup
     card: Scorecard
     simulated: bool
+    marks: Sequence[str] = ()  # what every output must say first
 
     @cached_property
     def _all_scores(self) -> pl.DataFrame:
@@ -38,7 +39,8 @@ class Backtest:
         return ScoreTable(self._all_scores, self.task.resample)
 
     def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
-        return frame.with_columns(note=pl.lit("simulated")) if self.simulated and frame.height else frame
+        note = "; ".join(["simulated"] * self.simulated + [mark.split(":")[0].lower() for mark in self.marks])
+        return frame.with_columns(note=pl.lit(note)) if note and frame.height else frame
 
     @cached_property
     def scores(self) -> pl.DataFrame:
@@ -65,7 +67,7 @@ class Backtest:
 
     @property
     def headliner(self) -> str:
-        return self.lineup.leader if self.lineup.leader in self.lineup.entries else self.lineup.entries[0]
+        return self.lineup.leader if self.lineup.leader in self.lineup.entries else self.leaderboard["entry"][0]
 
     def compare(self, *pairs: tuple[str, str]) -> pl.DataFrame:
         """Paired differences in log score, with intervals. Either of a pair may be `market`."""

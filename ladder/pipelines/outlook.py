@@ -32,11 +32,14 @@ class Outlook:
 
     panel: Panel
     rows: Ints
-    forecast: Forecast
-    model: Forecast  # the forecast without the market
+    forecasts: dict[str, Forecast]  # the entry shown, and after `pool` the model that it pools
     cases: pl.DataFrame  # with each one's median and 80% range
     rungs: pl.DataFrame  # made-up buckets where no ladder is listed
     evidence: pl.DataFrame
+
+    @property
+    def forecast(self) -> Forecast:
+        return next(iter(self.forecasts.values()))
 
     def problems(self) -> list[str]:
         missing = self.cases.with_columns(why=pl.Series(self.forecast.missing.tolist())).filter(pl.col("why") != "")
@@ -76,7 +79,6 @@ class Outlook:
 def build_outlook(
     panel: Panel, rows: Ints, forecasts: dict[str, Forecast], ladders: Ladders, sizing: Sizing, remarks: str
 ) -> Outlook:
-    """`forecasts` holds the entry to show. For `pool`, the model that it pools comes second."""
     names = list(forecasts)
     forecast, model = forecasts[names[0]], forecasts[names[-1]]
     evidence, places = panel.evidence(rows), np.arange(len(rows))
@@ -107,7 +109,7 @@ def build_outlook(
         model_probability=pl.Series(chances(model.on_ladders, rungs), nan_to_null=True),
         shown_upper=pl.coalesce(pl.when(not panel.whole_numbers).then("cap_strike"), "upper"),
     )
-    return Outlook(panel, rows, forecast, model, cases, rungs, evidence)
+    return Outlook(panel, rows, forecasts, cases, rungs, evidence)
 
 
 def _unlisted_buckets(panel: Panel, cases: pl.DataFrame) -> pl.DataFrame:

@@ -15,6 +15,7 @@ from ladder.errors import InputError, LadderError
 from ladder.market.orders import Sizing, capped_contracts, worst_case_loss
 from ladder.market.rungs import HAS_ASK, HAS_BID
 from ladder.pipelines.outlook import BUCKET_COLUMNS, KEY, Outlook, build_outlook
+from ladder.pipelines.record import remember
 from ladder.store.database import Store
 from ladder.store.view import View
 
@@ -60,7 +61,7 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
         failures = fetch_for_prediction(store, task, day, request.as_of)
     simulated = View(store).simulated
     remarks = "; ".join(["simulated"] * simulated + [failure.replace("; ", ", ") for failure in failures])
-    outlooks, unfollowed = [], set()
+    outlooks, live, unfollowed = [], [], set()
     for target in task.targets(View(store), day, request.as_of, clock.now()):
         for panel in task.target_panels(View(store, target.read_at), target):
             rows = panel.cases.filter(pl.col("subject").is_in(target.subjects), date=target.date)["case"].to_numpy()
@@ -68,6 +69,7 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
             unfollowed |= set(panel.cases["subject"].gather(rows[~expected]))
             if expected.any():
                 outlooks.append(_outlook(task, panel, rows[expected], request, remarks))
+                live += outlooks[-1:] * target.live
 
     problems = [*failures, *(problem for each in outlooks for problem in each.problems())]
     absent = sorted(unfollowed - {subject for each in outlooks for subject in each.cases["subject"]})
@@ -84,6 +86,11 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
         problems.append(f"the store has nothing for {', '.join(absent)}")
     elif absent:
         log.info("The store has nothing for %s.", ", ".join(absent))
+    try:
+        if live:
+            remember(store, live)
+    except LadderError as error:
+        problems.append(f"this forecast was not added to the record ({error})")
     rungs = pl.concat(each.rungs for each in outlooks)
     if rungs.select(pl.col("quote_time").is_not_null().any() & ~(HAS_BID | HAS_ASK).any()).item():
         problems.append("every order book is empty, so there are no prices")

@@ -10,6 +10,7 @@ from ladder import clock
 from ladder.catalog import Catalog
 from ladder.errors import LadderError
 from ladder.market.rungs import misnamed_station, series_table
+from ladder.pipelines.record import track_record
 from ladder.sources.schedule import FEEDS
 from ladder.store.database import Store
 from ladder.store.tables import BARS, FETCHES, FORECASTS, OBSERVATIONS, READINGS, RESULTS, RUNGS
@@ -41,6 +42,7 @@ class Status:
     home: Path
     now: datetime
     sources: pl.DataFrame
+    record: pl.DataFrame
     problems: list[str]
     simulated: bool
 
@@ -53,7 +55,8 @@ def check_store(store: Store, catalog: Catalog) -> Status:
         raise LadderError(f"The store in {store.home} is empty. Run `ladder predict` or `ladder import`.")
     stale = sources.filter(state="stale").select("source", "newest")
     problems = [f"{name} has had nothing new since {clock.stamp(newest)}" for name, newest in stale.iter_rows()]
-    return Status(store.home, now, sources, problems + _ladder_problems(view, catalog), view.simulated)
+    record, slips = track_record(view, catalog)
+    return Status(store.home, now, sources, record, problems + _ladder_problems(view, catalog) + slips, view.simulated)
 
 
 def _sources(view: View) -> pl.DataFrame:

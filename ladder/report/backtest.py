@@ -1,13 +1,14 @@
 """A backtest as sentences and grids."""
 
-from collections.abc import Sequence
+import math
+from operator import itemgetter
 
 import polars as pl
 
 from ladder.market.orders import UNKNOWN_DEPTH
 from ladder.pipelines.backtest import Backtest
 from ladder.pipelines.scoring import STRATEGY
-from ladder.report.figures import Row, number, with_interval
+from ladder.report.figures import SIMULATED, Row, number, with_interval
 from ladder.report.grid import Columns, Grid
 
 MOST_LISTED = 12
@@ -16,7 +17,74 @@ MOST_LISTED = 12
 def heading(result: Backtest) -> str:
     dates = result.scores["date"]
     span = f"{dates.min()!s} to {dates.max()!s}, read {result.read}"
-    return f"{result.task.name.capitalize()} backtest, {span}, subjects: {result.scores['subject'].n_unique()}"
+    return f"{result.task.name.capitalize()}, {span}, subjects: {result.scores['subject'].n_unique()}"
+
+
+def warnings(result: Backtest) -> list[str]:
+    return [*[SIMULATED] * result.simulated, *result.marks]
+
+
+def verdict(result: Backtest) -> str:
+    row = result.leaderboard.filter(entry=result.headliner).row(0, named=True)
+
+    def against(other: str, name: str) -> str:
+        value, low, high = (row[f"gain_over_{other}{end}"] for end in ("", "_low", "_high"))
+        verb = "cannot be told from" if low is None or low <= 0 <= high else "beats" if value > 0 else "trails"
+        return f"{verb} {name} ({with_interval(row, f'gain_over_{other}')})"
+
+    others = {result.lineup.references[0]: result.lineup.references[0], "market": "the market"}
+    clauses = [
+        against(key, name)
+        for key, name in others.items()
+        if row[f"gain_over_{key}"] is not None and key != row["entry"]
+    ]
+    return f"In log score, {row['entry']} {', and '.join(clauses) or 'averages ' + number(row['log_score'])}."
+
+
+def hypotheses(table: pl.DataFrame) -> Grid:
+    columns: Columns = {
+        "verdict": lambda row: row["verdict"],
+        "hypothesis": lambda row: row["hypothesis"],
+        ">cases": lambda row: f"{row['cases']:,}",
+        ">gain [95%]": lambda row: with_interval(row, "gain"),
+    }
+    return Grid.of("Hypotheses", columns, table.iter_rows(named=True))
+
+
+def worst_misses(result: Backtest) -> Grid:
+    columns: Columns = {
+        **{name: itemgetter(name) for name in ("date", "subject", "quantity")},
+        ">outcome": lambda row: number(row["outcome"], ".6g"),
+        ">chance given": lambda row: f"{math.exp(row['log_score']):.2%}",
+        "the forecast was": lambda row: "too low" if row["pit"] > 0.5 else "too high",
+        ">market's log score": lambda row: number(row["market_log_score"]),
+    }
+    worst = result.scores.filter(entry=result.headliner).drop_nulls("log_score").sort("log_score", "date").head(10)
+    return Grid.of(
+        f"The worst misses of {result.headliner}", columns, worst.iter_rows(named=True), "Chances are floored at 0.01%."
+    )
+
+
+def coverage(result: Backtest) -> Grid:
+    spans = (
+        result.scores.filter(entry=result.headliner)
+        .group_by("subject", "quantity")
+        .agg(pl.col("log_score", "market_log_score").count(), first=pl.min("date"), last=pl.max("date"))
+        .sort("subject", "quantity")
+    )
+    names = {
+        "subject": "subject",
+        "quantity": "quantity",
+        "from": "first",
+        "to": "last",
+        ">cases": "log_score",
+        ">ladders": "market_log_score",
+    }
+    return Grid.of(
+        "Data coverage",
+        {title: itemgetter(name) for title, name in names.items()},
+        spans.head(100).iter_rows(named=True),
+    )
 
 
 def _coverage(row: Row) -> str:
@@ -133,7 +201,7 @@ def comparison(title: str, table: pl.DataFrame) -> Grid:
         ">log score": lambda row: number(row.get("log_score")),
         ">gain [95%]": lambda row: with_interval(row, "gain"),
     }
-    return Grid.of(title, columns, table.iter_rows(named=True))
+    return Grid.of(title.capitalize(), columns, table.iter_rows(named=True))
 
 
 def _counted(title: str, table: pl.DataFrame, most: int | None) -> Grid:
@@ -171,9 +239,3 @@ def omissions(result: Backtest, most: int | None = None) -> list[Grid]:
             "These ladders are scored on what was paid. Entries learn from the observation.",
         ),
     ]
-
-
-def extra_tables(result: Backtest, pairs: Sequence[tuple[str, str]], splits: Sequence[str]) -> dict[str, pl.DataFrame]:
-    """The comparisons and splits asked for, by name."""
-    tables = {"comparisons": result.compare(*pairs)} if pairs else {}
-    return tables | {f"by {by}": result.split(by, *pairs) for by in splits}

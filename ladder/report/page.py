@@ -1,14 +1,115 @@
-"""One self-contained HTML page."""
+"""Self-contained HTML pages: a backtest's report, and a prediction's ladders."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import numpy as np
+import polars as pl
 from jinja2 import Environment, PackageLoader
 
 from ladder.files import write_text
+from ladder.pipelines.backtest import Backtest
+from ladder.pipelines.predict import Prediction
+from ladder.report import backtest as grids
+from ladder.report import charts, prediction
+from ladder.report.charts import Chart
+from ladder.report.figures import SIMULATED
 from ladder.report.grid import Grid
 
+MOST_SUBJECTS_DRAWN = 60
+MOST_LINES = 4
 
-def write_page(path: Path, title: str, warnings: Sequence[str], parts: Sequence[Grid]) -> None:
+
+def _write(path: Path, **content: object) -> None:
     template = Environment(loader=PackageLoader("ladder.report"), autoescape=True).get_template("page.html")
-    write_text(path, template.render(title=title, warnings=warnings, parts=parts))
+    write_text(path, template.render(content))
+
+
+def write_report(
+    path: Path, result: Backtest, title: str, command: str, first: Sequence[Grid], later: Sequence[Grid]
+) -> None:
+    with charts.styled():
+        pictures = list(_backtest_charts(result))
+    main, *others = grids.skill(result)
+    tables = [
+        *others,
+        *grids.market(result),
+        *later,
+        grids.worst_misses(result),
+        *grids.omissions(result),
+        grids.coverage(result),
+    ]
+    _write(
+        path,
+        title=title,
+        warnings=grids.warnings(result),
+        verdict=grids.verdict(result),
+        first=[*first, main],
+        charts=pictures,
+        grids=tables,
+        command=command,
+    )
+
+
+def _backtest_charts(result: Backtest) -> Iterator[Chart]:
+    board, table, entry = result.leaderboard, result.table, result.headliner
+    baseline, main = result.lineup.references[0], board.filter(table="main")
+    if (ranked := main.filter(pl.col("entry") != baseline).drop_nulls(f"gain_over_{baseline}")).height:
+        yield charts.intervals(ranked, f"gain_over_{baseline}", f"Gain over {baseline}", "log score; higher is better")
+    if (quoted := main.drop_nulls("gain_over_market")).height:
+        yield charts.intervals(
+            quoted, "gain_over_market", "Gain over the market", "log score on the ladder; higher is better"
+        )
+    same = result.lineup.main_cases(table)
+    leading = list(dict.fromkeys([entry, *main["entry"]]))[:MOST_LINES]
+    if len(pit := result.scores.filter(entry=entry)["pit"].drop_nulls()):
+        yield charts.reliability({name: _reliability(table.column(name, "pit", same)) for name in leading})
+        yield charts.pit_histogram(pit, entry)
+    for other in dict.fromkeys([baseline, "market"]):
+        gains = {name: table.daily_totals(table.gain(name, other, same)) for name in leading if name != other}
+        if gains := {name: daily for name, daily in gains.items() if daily.height}:
+            yield charts.cumulative(gains, f"Cumulative gain over {other}", "sum of log score gains")
+    profits = {
+        name: table.daily_totals(table.column(name, "pnl", table.column(name, "thin_books", same) == 0))
+        for name in leading
+    }
+    if profits := {name: daily for name, daily in profits.items() if daily.height}:
+        yield charts.cumulative(
+            profits, "Cumulative paper profit", "dollars", "One contract a rung, after fees, at fresh quotes."
+        )
+    cells = table.cases.with_columns(
+        table.months, gain=pl.Series(table.gain(entry, baseline), nan_to_null=True)
+    ).drop_nulls("gain")
+    if entry != baseline and 0 < cells["subject"].n_unique() <= MOST_SUBJECTS_DRAWN:
+        yield charts.heat_map(
+            cells.group_by("subject", "month").agg(pl.mean("gain")),
+            f"{entry} by subject and month",
+            f"gain over {baseline}",
+        )
+
+
+def _reliability(pit: np.ndarray) -> pl.DataFrame:
+    levels, pit = np.linspace(0.05, 0.95, 10), np.sort(pit[np.isfinite(pit)])
+    return pl.DataFrame({"forecast": levels, "observed": np.searchsorted(pit, levels) / max(len(pit), 1)})
+
+
+def write_ladders(path: Path, result: Prediction) -> None:
+    cases = [
+        pair for outlook in result.outlooks for pair in prediction.case_rows(outlook) if pair[0]["median"] is not None
+    ]
+    with charts.styled():
+        pictures = [
+            charts.ladder(
+                rungs, f"{case['subject']} {case['quantity']}, {case['date']}", prediction.ladder_caption(case, rungs)
+            )
+            for case, rungs in sorted(cases, key=lambda pair: (pair[0]["date"], pair[0]["subject"]))
+        ]
+    warnings = [SIMULATED] * result.simulated + [f"Degraded: {problem}." for problem in result.problems]
+    _write(
+        path,
+        title=f"{result.task.capitalize()} ladders",
+        warnings=warnings,
+        first=prediction.summary(result),
+        charts=pictures,
+        grids=[],
+    )

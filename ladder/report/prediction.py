@@ -24,7 +24,7 @@ def _value(row: Row, name: str) -> str:
 
 def _order(row: Row) -> str:
     count = "" if row["contracts"] is None else f"{row['contracts']} "
-    return f"{count}{row['side'].upper()} at {cents(row['limit_price'])}" if row["side"] else ""
+    return f"{count}{row['side'].upper()} at {cents(row['limit_price'])}" if row["side"] and count != "0 " else ""
 
 
 def case_rows(outlook: Outlook) -> Iterator[tuple[Row, pl.DataFrame]]:
@@ -84,7 +84,7 @@ def _summary(title: str, lines: list[Row]) -> Grid:
     }
     caption = [*(f"All: {note}" for note in everywhere), *(f"{mark}: {note}" for note, mark in marks.items())]
     if loss := sum(line["loss"] or 0 for line in lines):
-        caption.append(f"Worst-case loss of all orders and holdings: ${loss:,.2f}. --subject shows every order.")
+        caption.append(f"Worst-case loss of all orders and holdings: ${loss:,.2f}.")
     return Grid.of(title, columns, lines, "\n".join(caption))
 
 
@@ -95,24 +95,29 @@ def case_title(case: Row) -> str:
     return f"{title}\nMedian {_value(case, 'median')}, 80% from {_value(case, 'low')} to {_value(case, 'high')}"
 
 
-def ladder_grid(case: Row, rungs: pl.DataFrame, bars: bool = True) -> Grid:
+def ladder_grid(case: Row, rungs: pl.DataFrame) -> Grid:
     columns: Columns = {
         "rung": lambda row: row["label"] or "no forecast",
         ">chance": lambda row: chance(row["probability"]),
-        "": lambda row: _bar(row["probability"]) * bars,
+        "": lambda row: _bar(row["probability"]),
         ">model": lambda row: chance(row["model_probability"]) * (row["entry"] == "pool"),
         ">bid": lambda row: cents(row["yes_bid"]),
         ">ask": lambda row: cents(row["yes_ask"]),
         ">edge": lambda row: "" if row["edge"] is None else f"{row['edge'] * 100:+.1f}¢",
         "order": _order,
     }
+    return Grid.of(case_title(case), columns, rungs.iter_rows(named=True), ladder_caption(case, rungs))
+
+
+def ladder_caption(case: Row, rungs: pl.DataFrame) -> str:
     remarks = [f"Note: {note}." for note in case["note"].split("; ") if note]
-    if (quoted := rungs["quote_time"].drop_nulls()).len():
-        remarks.append(f"Age of the quotes: {age(case['as_of'] - quoted.min())}.")
-        remarks += ["No trade."] * rungs["side"].is_null().all()
+    if len(quoted := rungs["quote_time"].drop_nulls()):
+        orders = [f"{_order(row)} on {row['label']}" for row in rungs.iter_rows(named=True) if _order(row)]
+        advice = f"Buy {'; '.join(orders)}." if orders else "No trade."
+        remarks.append(f"Age of the quotes: {age(case['as_of'] - min(quoted))}. {advice}")
     if loss := rungs["worst_case_loss"][0]:
         remarks.append(f"Worst-case loss on this ladder: ${loss:,.2f}.")
-    return Grid.of(case_title(case), columns, rungs.iter_rows(named=True), "\n".join(remarks))
+    return "\n".join(remarks)
 
 
 def evidence_grid(case: Row, evidence: pl.DataFrame) -> Grid:

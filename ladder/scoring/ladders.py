@@ -80,6 +80,11 @@ class LadderScorer:
             "old_quote_pnl": self._totals(cases, profit * (1 - fresh)),
         }
 
+    def pit(self, forecast: Distribution, draws: Floats) -> Floats:
+        """Randomised within the bucket that won."""
+        below = chances(forecast, self._winners.with_columns(upper="lower", lower=-np.inf))
+        return self._by_case(below) + draws * self._by_case(chances(forecast, self._winners))
+
     def orders(self, forecast: Distribution, cautions: Texts, sizing: Sizing) -> pl.DataFrame:
         """What `predict --bankroll` would have wanted to buy, and whether it `won`."""
         rungs = suggest(self._offers, chances(forecast, self._offers), forecast, cautions, sizing, self._catalog)

@@ -91,9 +91,12 @@ BARS = Table(
 )
 FEES = Table("fees", {"series": TEXT}, {"since": TIME}, {"multiplier": NUMBER})
 FETCHES = Table("fetches", {"source": TEXT}, {"since": TIME, "item": TEXT, "until": TIME}, {})
+PREDICTIONS = Table(
+    "predictions", {"quantity": TEXT, "subject": TEXT, "entry": TEXT}, {"date": DATE}, {"forecast": TEXT}
+)
 FLAGS = Table("flags", {"name": TEXT}, {}, {"value": TEXT})
 
 TABLES = {
     table.name: table
-    for table in (FORECASTS, OBSERVATIONS, READINGS, RUNGS, RESULTS, QUOTES, BARS, FEES, FETCHES, FLAGS)
+    for table in (FORECASTS, OBSERVATIONS, READINGS, RUNGS, RESULTS, QUOTES, BARS, FEES, FETCHES, PREDICTIONS, FLAGS)
 }

@@ -30,6 +30,7 @@ class PricePanel(SeriesPanel):
     """Every calendar day has a case for every underlying. Only those with a ladder are due."""
 
     whole_numbers = False
+    inputs_are_public = False
 
     def __init__(self, view: View, catalog: Catalog, lead: timedelta, last: date) -> None:
         self.underlyings = dict(sorted(catalog.underlyings.items()))
@@ -149,6 +150,13 @@ class PricePanel(SeriesPanel):
             .cautioning(text_where(is_old, "the market knows a newer price than the last bar"))
             .cautioning(text_where(far_from_market, "the last bar is far from the market's price, as after a roll"))
         )
+
+    def anchors(self, rows: Ints) -> Floats:
+        return self.last_price[rows]
+
+    def deadlines(self, rows: Ints) -> pl.Series:
+        third_of_the_way = pl.col("read_at") + (pl.col("close_at") - pl.col("read_at")) / 3
+        return self.cases[rows].select(pl.min_horizontal(third_of_the_way, super().deadlines(rows))).to_series()
 
     def scorable(self, rows: Ints) -> Bools:
         return np.isfinite(self.copy_sd[rows] + self.last_price[rows])

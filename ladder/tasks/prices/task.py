@@ -14,6 +14,7 @@ from ladder.entries.pool import POOL, pool
 from ladder.entries.task import Downloads, Target, Task
 from ladder.errors import InputError
 from ladder.market.rungs import open_dates
+from ladder.store.tables import BARS
 from ladder.store.view import View
 from ladder.tasks.prices import baselines
 from ladder.tasks.prices.panel import PricePanel
@@ -39,6 +40,8 @@ class PriceTask(Task):
     standard_read = "24h"
     quantities: Sequence[str] = ("close",)
     leader = "volatility"
+    tables = (BARS,)
+    outcome_sources = ("yahoo", "kalshi")
 
     def all_subjects(self) -> Sequence[str]:
         return list(self.catalog.underlyings)

@@ -49,4 +49,5 @@ def _culprits(has: Bools, names: np.ndarray) -> list[str]:
     """The inputs, rarest first, that would have to go for the rest to share enough days."""
     order = np.argsort(has.sum(axis=0), kind="stable")
     keep = next((n for n in range(len(order)) if has[:, order[n:]].all(axis=1).sum() >= FEWEST_DAYS), len(order))
-    return sorted(names[order[:keep]])
+    culprits = sorted(names[order[:keep]])
+    return culprits if keep <= 3 else sorted({name.rsplit("/", 1)[0] for name in culprits})

@@ -17,7 +17,7 @@ from ladder.entries.task import Downloads, Target, Task
 from ladder.errors import InputError, unknown
 from ladder.market.rungs import open_dates
 from ladder.sources.schedule import FEEDS
-from ladder.store.tables import FORECASTS
+from ladder.store.tables import FORECASTS, OBSERVATIONS, READINGS
 from ladder.store.view import View
 from ladder.tasks.weather import entries
 from ladder.tasks.weather.blend import blend
@@ -37,6 +37,8 @@ class WeatherTask(Task):
     standard_read = STANDARD_READ
     quantities: Sequence[str] = TEMPERATURES
     leader = "blend"
+    tables = (FORECASTS, OBSERVATIONS, READINGS)
+    outcome_sources = ("cli", "kalshi")
 
     def all_subjects(self) -> Sequence[str]:
         return list(self.catalog.stations)

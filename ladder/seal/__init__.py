@@ -1,0 +1,1 @@
+"""Sealed forward rounds: freeze, capture and score."""

@@ -1,0 +1,115 @@
+"""`ladder seal capture`"""
+
+import json
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ladder import clock
+from ladder.arrays import Ints
+from ladder.calibration.records import as_records
+from ladder.entries.panel import Entry, Panel
+from ladder.entries.task import Task
+from ladder.seal.freeze import window_cases
+from ladder.seal.ledger import Ledger
+from ladder.seal.round import Round
+from ladder.seal.training import round_store
+from ladder.store.cache import digest
+from ladder.store.database import Store
+from ladder.store.view import View
+
+LOOK_BACK = timedelta(hours=23)
+LOOK_AHEAD = timedelta(days=9)
+
+Case = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Captured:
+    count: int
+    problems: list[str]
+
+
+def key_of(case: Case) -> tuple[str, str, str]:
+    return str(case["date"]), case["subject"], case["quantity"]
+
+
+def anchor_digest(anchor: float) -> str:
+    return digest(float(anchor)).hex()
+
+
+def _due(task: Task, sealed: Round, store: Store, now: datetime) -> list[tuple[Panel, Ints]]:
+    """The cases whose read has come, and that the ledger lacks. A dry run reaches back over its whole window."""
+    done, due = Ledger(sealed).keys(), []
+    for panel, rows in window_cases(task, sealed.spec, View(store, now), now.date() + LOOK_AHEAD):
+        come = panel.cases[rows].filter(
+            pl.col("read_at") <= now, (pl.col("read_at") > now - LOOK_BACK) | sealed.lock.dry_run
+        )
+        if wanted := [case["case"] for case in come.iter_rows(named=True) if key_of(case) not in done]:
+            due.append((panel, np.array(wanted)))
+    return due
+
+
+def capture(store: Store, task: Task, sealed: Round, *, offline: bool) -> Captured:
+    """The round has been verified."""
+    now, problems, cases = clock.now(), [], []
+    due = _due(task, sealed, store, now)
+    if not due:
+        return Captured(0, [])
+    if not offline:
+        from ladder.pipelines.fetch import fetch_for_prediction
+
+        day, read_at = max(case for panel, rows in due for case in panel.cases[rows].select("date", "read_at").rows())
+        problems += fetch_for_prediction(store, task, day, read_at)
+    with round_store(store, task, sealed, sealed.lock.cutoff) as own:
+        for panel, rows in _due(task, sealed, own, now):
+            panel.stops_learning = None if sealed.spec.learning else sealed.lock.cutoff
+            cases += _forecasts(panel, rows, sealed.entries(task, panel.view), problems)
+        simulated = View(own).simulated
+    with store.transaction():  # the store's lock also keeps two captures from forking the chain
+        ledger, captured_at = Ledger(sealed), clock.now()
+        done = ledger.keys()
+        if cases := [case for case in cases if key_of(case) not in done]:
+            marks = {"dry_run": sealed.lock.dry_run, "simulated": simulated}
+            ledger.append({"captured_at": captured_at.isoformat(), **marks, "cases": cases})
+    if late := [case for case in cases if is_late(case, captured_at) and not sealed.lock.dry_run]:
+        deadline = clock.stamp(datetime.fromisoformat(late[0]["deadline"]))
+        problems.append(f"{len(late)} cases were captured after their deadline of {deadline}, and will not count")
+    return Captured(len(cases), problems)
+
+
+def is_late(case: Case, captured_at: datetime) -> bool:
+    return captured_at > datetime.fromisoformat(case["deadline"])
+
+
+def _forecasts(panel: Panel, rows: Ints, entries: dict[str, Entry], problems: list[str]) -> list[Case]:
+    """Only the cases that every entry covers, so that a later capture can still bring the others."""
+    forecasts = {name: entry(panel, rows) for name, entry in entries.items()}
+    for name, forecast in forecasts.items():
+        for reason in set(forecast.missing) - {""}:
+            subjects = panel.cases["subject"].gather(rows[forecast.missing == reason]).unique().sort()
+            problems.append(f"not captured, since {name} has no forecast for {', '.join(subjects)}: {reason}")
+    places = np.flatnonzero(np.logical_and.reduce([each.covered for each in forecasts.values()]))
+    if not len(places):
+        return []
+    rows = rows[places]
+    anchors = panel.anchors(rows)
+    table = panel.cases[rows].select("date", "subject", "quantity", "read_at", deadline=panel.deadlines(rows))
+    cases: list[Case] = json.loads(table.write_json())
+    for case, inputs, anchor in zip(cases, json.loads(panel.inputs(rows).write_json()), anchors, strict=True):
+        given = {name: value for name, value in inputs.items() if value is not None}
+        case |= {"inputs": given} if panel.inputs_are_public else {"inputs_sha256": digest(given).hex()}
+        case |= {"anchor_sha256": anchor_digest(anchor), "forecasts": {}}
+    for name, whole in forecasts.items():
+        forecast = whole.take(places)
+        parts = {"outcome": forecast.distribution} | (
+            {"settlement": forecast.settlement} if forecast.settlement else {}
+        )
+        records = {part: as_records(each, panel.whole_numbers, anchors) for part, each in parts.items()}
+        for index, case in enumerate(cases):
+            texts = {"notes": forecast.notes[index], "cautions": forecast.cautions[index]}
+            case["forecasts"][name] = {part: each[index] for part, each in records.items()} | texts
+    return cases
