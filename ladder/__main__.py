@@ -1,3 +1,3 @@
-from ladder.cli.app import main
+from ladder.cli.app import run
 
-main()
+run()

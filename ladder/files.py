@@ -10,7 +10,7 @@ import platformdirs
 
 from ladder.errors import InputError, LadderError
 
-MAX_FILE_BYTES = 2**30
+MAX_FILE_BYTES = 2**29
 
 
 def default_home() -> Path:
@@ -32,7 +32,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     decoded = charset_normalizer.from_path(path).best()
     if decoded is None:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return io.StringIO(str(decoded), newline=None).read()
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)
 
 
 @contextmanager

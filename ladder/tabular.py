@@ -5,15 +5,18 @@ from pathlib import Path
 import polars as pl
 
 from ladder.errors import InputError
-from ladder.files import replacing, write_text
+from ladder.files import replacing
 
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 
 
+def _inert(table: pl.DataFrame) -> pl.DataFrame:
+    """A leading apostrophe keeps a spreadsheet from running text as a formula. Import takes it off again."""
+    return table.with_columns(pl.col(pl.String).str.replace(r"^(['=+\-@\t\r])", "'$1").replace("", None))
+
+
 def as_csv(table: pl.DataFrame) -> str:
-    # A leading apostrophe keeps a spreadsheet from running text as a formula. Import takes it off again.
-    inert = pl.col(pl.String).str.replace(r"^(['=+\-@\t\r])", "'$1").replace("", None)
-    return table.with_columns(inert).write_csv(datetime_format=_ISO_TIME)
+    return _inert(table).write_csv(datetime_format=_ISO_TIME)
 
 
 def as_json(table: pl.DataFrame) -> str:
@@ -29,11 +32,11 @@ def check_suffix(path: Path, *others: str) -> str:
 
 def write_table(table: pl.DataFrame, path: Path) -> None:
     """Writes atomically, in the format that the suffix names."""
-    match check_suffix(path):
-        case ".csv":
-            write_text(path, as_csv(table))
-        case ".json":
-            write_text(path, as_json(table))
-        case ".parquet":
-            with replacing(path) as scratch:
-                table.write_parquet(scratch)
+    suffix = check_suffix(path)
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        if suffix == ".csv":
+            _inert(table).write_csv(file, datetime_format=_ISO_TIME)
+        elif suffix == ".json":
+            file.write(as_json(table).encode())
+        else:
+            table.write_parquet(file)

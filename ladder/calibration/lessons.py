@@ -69,17 +69,18 @@ class Lessons:
         return grid[self.day, self.station]
 
     @cached_property
-    def _arrivals(self) -> tuple[Ints, Ints, Ints]:
+    def _arrivals(self) -> tuple[Ints, Ints]:
+        """The cell in which each lesson arrives, and the lessons that share theirs."""
         cells = self.known * self.shape[1] + self.station
-        alone = np.bincount(cells)[cells] == 1
-        return cells, np.flatnonzero(alone), np.flatnonzero(~alone)
+        return cells, np.flatnonzero(np.bincount(cells)[cells] > 1)
 
     def _discounted(self, terms: Floats, decay: complex) -> NDArray[Any]:
-        weights = self.sign * decay ** (self.known - self.day)
+        weights = self.sign * np.exp(np.log(decay) * (self.known - self.day))
         weighted = terms * weights.reshape(-1, *[1] * (terms.ndim - 1))
-        cells, alone, shared = self._arrivals
+        cells, shared = self._arrivals
         sums = np.zeros((self.shape[0] * self.shape[1], *terms.shape[1:]), weighted.dtype)
-        sums[cells[alone]] = weighted[alone]
+        sums[cells] = weighted
+        sums[cells[shared]] = 0
         np.add.at(sums, cells[shared], weighted[shared])
         sums = discounted_totals(sums.reshape(*self.shape, *terms.shape[1:]), decay)
         if self.stop is not None:

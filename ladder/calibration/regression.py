@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ladder.arrays import Floats, Ints
-from ladder.calibration.lessons import Lessons
+from ladder.calibration.lessons import Lessons, discounted_totals
 
 REFIT_DAYS = 7
 
@@ -32,33 +32,32 @@ def running_fit(
     refit_days = np.arange(week[-1] + 1) * REFIT_DAYS - lessons.first_day % REFIT_DAYS
     due = np.searchsorted(refit_days, lessons.known)
     decay = 0.5 ** (1 / half_life)
-    rows = np.column_stack([features, target])
-    weighted = (
-        features * (precision * lessons.sign * decay ** (refit_days[0] + due * REFIT_DAYS - lessons.day))[:, None]
+    weights = precision * lessons.sign * decay ** (refit_days[0] + due * REFIT_DAYS - lessons.day)
+    cells, count = due * stations + lessons.station, len(predictors)
+    products = _products(
+        features * weights[:, None], np.column_stack([features, target]), cells, (len(refit_days) + 1) * stations
     )
+    moments = discounted_totals(products.reshape(-1, stations, count, count + 1)[:-1], decay**REFIT_DAYS)
+
+    # Each station's own fit, and with it the station's say on the common one (Lindley and Smith 1972).
     own_prior = np.diag([each.own_sd**-2 for each in predictors])
     common_prior = np.diag([each.common_sd**-2 for each in predictors])
-
-    count = features.shape[1]
-    moments, coefficients = np.zeros((stations, count, count + 1)), np.zeros((len(refit_days), stations, count))
-    bounds = np.searchsorted(due, np.arange(len(refit_days) + 1))
-    for refit, batch in enumerate(map(slice, bounds[:-1], bounds[1:])):
-        moments *= decay**REFIT_DAYS
-        moments += _products_by_station(weighted[batch], rows[batch], lessons.station[batch], stations)
-        # Each station's own fit, and with it the station's say on the common one (Lindley and Smith 1972).
-        solved = np.linalg.solve(moments[..., :count] + own_prior, moments)
-        pooled = own_prior @ solved.sum(axis=0)
-        common = np.linalg.solve(pooled[:, :count] + common_prior, pooled[:, count])
-        coefficients[refit] = common + solved[..., count] - solved[..., :count] @ common
+    solved = np.linalg.solve(moments[..., :count] + own_prior, moments)
+    pooled = own_prior @ solved.sum(axis=1, keepdims=True)
+    common = np.linalg.solve(pooled[..., :count] + common_prior, pooled[..., count:])
+    coefficients = (common + solved[..., count:] - solved[..., :count] @ common)[..., 0]
     week = week if lessons.stop is None else week.clip(0, week[min(lessons.stop, days - 1)])
     return np.einsum("vdsp,dsp->vds", design, coefficients[week]), coefficients[week]
 
 
-def _products_by_station(left: Floats, right: Floats, station: Ints, stations: int) -> Floats:
-    """left.T @ right over each station's own rows, as one batched product of rows padded with zeros."""
-    order = np.argsort(station, kind="stable")
-    station = station[order]
-    place = np.arange(len(station)) - np.searchsorted(station, station)
-    padded = [np.zeros((stations, place.max(initial=0) + 1, side.shape[1])) for side in (left, right)]
-    padded[0][station, place], padded[1][station, place] = left[order], right[order]
-    return padded[0].transpose(0, 2, 1) @ padded[1]
+def _products(left: Floats, right: Floats, cells: Ints, count: int) -> Floats:
+    """left.T @ right over the rows of each cell. A week's rows go in one batched product, and any more one by one."""
+    order = np.argsort(cells, kind="stable")
+    place = np.arange(len(cells)) - np.searchsorted(cells[order], cells[order])
+    usual, more = order[place < REFIT_DAYS], order[place >= REFIT_DAYS]
+    padded = [np.zeros((count, REFIT_DAYS, side.shape[1])) for side in (left, right)]
+    for table, side in zip(padded, (left, right), strict=True):
+        table[cells[usual], place[place < REFIT_DAYS]] = side[usual]
+    products = padded[0].transpose(0, 2, 1) @ padded[1]
+    np.add.at(products, cells[more], left[more, :, None] * right[more, None, :])
+    return products

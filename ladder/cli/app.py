@@ -1,5 +1,6 @@
 """The `ladder` command, and the one place where errors become messages and exit statuses."""
 
+import gc
 import io
 import logging
 import sys
@@ -85,3 +86,12 @@ def main(arguments: list[str] | None = None) -> None:
         cause = error if isinstance(error, OSError) else f"unexpected {error!r}"
         _say(f"Error: {cause}. Run again with --debug for the traceback.")
         sys.exit(1)
+
+
+def run() -> None:
+    """The installed command. The libraries' many objects are no garbage, and are slow to look over."""
+    gc.set_threshold(200_000)
+    try:
+        main()
+    finally:
+        gc.freeze()

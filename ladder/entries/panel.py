@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
 from typing import Any, Self
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import polars as pl
@@ -159,3 +160,17 @@ class Panel(ABC):
 
 # An entry forecasts some rows of its task's panel, and may use for each only what was known at that row's read.
 Entry = Callable[[Any, Ints], Forecast]
+
+
+def shared(entry: Entry) -> Entry:
+    """For an entry that others are built on: what it has forecast on a panel once is not worked out again."""
+    done: WeakKeyDictionary[Panel, tuple[Ints, Forecast]] = WeakKeyDictionary()
+
+    def remembering(panel: Panel, rows: Ints) -> Forecast:
+        if panel not in done or not np.isin(rows, done[panel][0]).all():
+            span = np.arange(rows.min(), rows.max() + 1)
+            done[panel] = span, entry(panel, span)
+        span, forecast = done[panel]
+        return forecast.take(rows - span[0])
+
+    return remembering

@@ -41,7 +41,10 @@ class SeriesPanel(Panel):
     @cached_property
     def lessons(self) -> Lessons:
         """An outcome counts from the first day on which every subject's read knew it."""
-        versions = self.outcomes.with_columns(replaces=pl.col("value").shift().over("case"))
+        revises = pl.col("case") == pl.col("case").shift()
+        versions = self.outcomes.sort("case", maintain_order=True).with_columns(
+            replaces=pl.when(revises).then(pl.col("value").shift())
+        )
         corrected = versions.drop_nulls("replaces").with_columns(value="replaces", sign=-1.0)
         changes = pl.concat([corrected, versions.with_columns(sign=1.0)]).sort("known_at", maintain_order=True)
         day, subject = np.divmod(changes["case"].to_numpy(), self.width)

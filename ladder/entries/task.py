@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Protocol, Self
 
 import polars as pl
@@ -43,11 +43,12 @@ class Selection:
 
 @dataclass(frozen=True)
 class Target:
-    """Subjects to predict for one date, at one read."""
+    """Subjects to predict for one date, at one lead."""
 
     date: date
     subjects: Sequence[str]
-    read_at: datetime
+    lead: timedelta  # as the task measures it
+    read_at: datetime  # the latest of the subjects' reads
     live: bool = False  # the read is now, and is fixed only once everything has been fetched
 
 

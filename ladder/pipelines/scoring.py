@@ -3,6 +3,7 @@
 import zlib
 from collections import Counter
 from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,7 +13,7 @@ from ladder import progress
 from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Distribution
 from ladder.catalog import Fees
-from ladder.entries.panel import Entry, Panel
+from ladder.entries.panel import Entry, Forecast, Panel
 from ladder.entries.pool import POOL
 from ladder.market.fees import taker_fees
 from ladder.market.labels import label, shown_bounds
@@ -63,19 +64,31 @@ class Scorecard:
             self.disputes.append(f"{event} paid {paid}, but the observation is {value:g}°")
         cases = panel.cases[rows].select(*CASE, read=pl.lit(panel.read), outcome=pl.Series(outcomes, nan_to_null=True))
         draws = _draws(cases)
-        for name, entry in progress.track(entries.items(), "Scoring entries", len(entries)):
-            forecast = entry(panel, rows)
-            covered = forecast.covered
-            self.left_out.update({(name, why): count for why, count in Counter(forecast.missing[~covered]).items()})
-            for texts in (forecast.notes, forecast.cautions):
-                for notes, count in Counter(texts[covered]).items():
-                    self.notes.update({(name, note): count for note in notes.split("; ") if note})
-            if name == POOL:
-                self.orders.append(on_ladders.orders(forecast.on_ladders, forecast.cautions, STRATEGY))
-            scores = _bucket_scores(panel, rows, forecast.distribution, np.where(covered, outcomes, np.nan), draws)
+
+        def scored(name: str, forecast: Forecast) -> pl.DataFrame:
+            scores = _bucket_scores(
+                panel, rows, forecast.distribution, np.where(forecast.covered, outcomes, np.nan), draws
+            )
             columns = pl.DataFrame(scores | on_ladders.score(forecast.on_ladders), nan_to_null=True)
-            part = cases.with_columns(entry=pl.lit(name)).hstack(columns).filter(covered)
-            self.parts.append(part.with_columns(pl.col("thin_books").cast(bool), pl.col("^.*trades$").cast(int)))
+            part = cases.with_columns(entry=pl.lit(name)).hstack(columns).filter(forecast.covered)
+            return part.with_columns(pl.col("thin_books").cast(bool), pl.col("^.*trades$").cast(int))
+
+        pending = []
+        with ThreadPoolExecutor(2) as workers:  # one entry is scored while the next forecasts
+            for name, entry in progress.track(entries.items(), "Scoring entries", len(entries)):
+                forecast = entry(panel, rows)
+                pending.append(workers.submit(scored, name, forecast))
+                self._count(name, forecast)
+                if name == POOL:
+                    self.orders.append(on_ladders.orders(forecast.on_ladders, forecast.cautions, STRATEGY))
+        self.parts += [each.result() for each in pending]
+
+    def _count(self, name: str, forecast: Forecast) -> None:
+        covered = forecast.covered
+        self.left_out.update({(name, why): count for why, count in Counter(forecast.missing[~covered]).items()})
+        for texts in (forecast.notes, forecast.cautions):
+            for notes, count in Counter(texts[covered & (texts != "")]).items():
+                self.notes.update({(name, note): count for note in notes.split("; ")})
 
     def scores(self, fees: Fees) -> pl.DataFrame:
         first = ["date", "subject", "quantity", "read", "entry", "outcome"]

@@ -20,7 +20,9 @@ def with_interval(row: Row, name: str, form: str = "+.3f") -> str:
 
 def age(elapsed: timedelta) -> str:
     minutes = elapsed.total_seconds() / 60
-    return f"{minutes:.0f} min" if minutes < 90 else f"{minutes / 60:.0f} h"
+    return (
+        f"{minutes:.0f} min" if minutes < 90 else f"{minutes / 60:.0f} h" if elapsed.days < 3 else f"{elapsed.days} d"
+    )
 
 
 def cents(price: float | None) -> str:

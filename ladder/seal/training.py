@@ -38,7 +38,7 @@ def _rows(view: View, task: Task, recent: datetime) -> Iterator[tuple[str, pl.Da
 def keep_training_data(store: Store, task: Task, sealed: Round, cutoff: datetime) -> None:
     for name, rows in _rows(View(store, cutoff), task, cutoff - RECENT):
         with replacing(sealed.path_of(f"{PRIVATE}{name}.parquet")) as scratch:
-            rows.write_parquet(scratch)
+            rows.sort(TABLES[name].key).write_parquet(scratch)
 
 
 @contextmanager

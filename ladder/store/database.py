@@ -1,10 +1,12 @@
 """The SQLite file: opening it, reading frames from it, and all-or-nothing writes."""
 
+import os
 import sqlite3
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
+from typing import Any
 
 import polars as pl
 
@@ -14,7 +16,7 @@ from ladder.store.tables import DATE, TABLES, TIME, Schema, Table
 FORMAT_VERSION = 1
 LOCK_WAIT_SECONDS = 120
 ROWS_PER_INSERT = 200
-ROWS_PER_FETCH = 100_000
+ROWS_PER_FETCH = 20_000
 
 _ADVICE = {
     "FULL": "Free some disk space and run the command again; nothing was changed.",
@@ -27,9 +29,18 @@ _ADVICE = {
 }
 
 
+def _frame(rows: Iterator[Sequence[object]], schema: Schema) -> pl.DataFrame:
+    stored = {name: pl.Int64() if kind in (DATE, TIME) else kind for name, kind in schema.items()}
+    parts = [pl.DataFrame(schema=stored)]
+    while block := list(islice(rows, ROWS_PER_FETCH)):
+        parts.append(pl.DataFrame(block, schema=stored, orient="row"))
+    return pl.concat(parts, rechunk=True).cast(pl.Schema(schema))
+
+
 class Store:
     def __init__(self, home: Path, connection: sqlite3.Connection) -> None:
         self.home = home
+        self.mirror_folder = home / "cache" / "tables"
         self._connection = connection
 
     @contextmanager
@@ -42,16 +53,28 @@ class Store:
         with self._connection:
             yield
 
+    @contextmanager
+    def snapshot(self) -> Iterator[None]:
+        """Reads inside see the store at one moment, whoever else is writing."""
+        self._connection.execute("SAVEPOINT snapshot")
+        try:
+            yield
+        finally:
+            if self._connection.in_transaction:
+                self._connection.execute("RELEASE snapshot")
+
+    def rows(self, sql: str, parameters: Sequence[object]) -> list[Any]:
+        return self._connection.execute(sql, parameters).fetchall()
+
     def query(self, sql: str, parameters: Sequence[object], schema: Schema) -> pl.DataFrame:
-        stored = {name: pl.Int64() if kind in (DATE, TIME) else kind for name, kind in schema.items()}
-        cursor = self._connection.execute(sql, parameters)
-        parts = [pl.DataFrame(schema=stored)]
-        while rows := cursor.fetchmany(ROWS_PER_FETCH):
-            parts.append(pl.DataFrame(rows, schema=stored, orient="row"))
-        return pl.concat(parts, rechunk=True).cast(pl.Schema(schema))
+        return _frame(self._connection.execute(sql, parameters), schema)
 
     def insert(self, table: Table, rows: pl.DataFrame) -> None:
         """Inserts rows whose keys are new. `append` is the way in for everything else."""
+        if table.mirrored:
+            months = rows[table.axis].cast(DATE).unique().dt.month_start().unique().to_physical()
+            stamps = [(table.name, month, os.urandom(8).hex()) for month in months]
+            self._connection.executemany("INSERT OR REPLACE INTO stamps VALUES (?, ?, ?)", stamps)
         used = [name for name in rows.columns if rows[name].null_count() < rows.height]
         stored = rows.select(pl.col(used).to_physical())
         one_row = f"({','.join('?' * len(used))})"
@@ -60,7 +83,9 @@ class Store:
             for start in range(0, len(values), ROWS_PER_INSERT * len(used)):
                 part = values[start : start + ROWS_PER_INSERT * len(used)]
                 marks = ",".join([one_row] * (len(part) // len(used)))
-                self._connection.execute(f"INSERT INTO {table.name} ({','.join(used)}) VALUES {marks}", part)
+                self._connection.execute(
+                    f"INSERT OR ROLLBACK INTO {table.name} ({','.join(used)}) VALUES {marks}", part
+                )
 
     def _version(self) -> int:
         return self._connection.execute("PRAGMA user_version").fetchone()[0]
@@ -72,6 +97,7 @@ class Store:
                 if self._version() == 0:  # another process may have got the lock first
                     for table in TABLES.values():
                         self._connection.execute(table.definition())
+                    self._connection.execute("CREATE TABLE stamps (name, month, stamp, PRIMARY KEY (name, month))")
                     self._connection.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
         if self._version() > FORMAT_VERSION:
             raise LadderError(

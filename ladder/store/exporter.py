@@ -16,7 +16,7 @@ from ladder.tabular import write_table
 def export_table(view: View, catalog: Catalog, name: str, path: Path) -> int:
     if name not in FORMATS:
         raise unknown("table", name, FORMATS)
-    rows = view.versions(FORMATS[name].table)
+    rows = view.versions(FORMATS[name].table).sort(FORMATS[name].table.key)
     if name == RUNGS.name:
         outcomes = view.versions(RESULTS).rename({"available_at": "settled_at"})
         rows = rows.join(outcomes, on=RUNGS.identity, how="left", maintain_order="left_right")

@@ -20,6 +20,11 @@ class Table:
     position: Schema  # ... over a range of the first of these columns
     values: Schema
 
+    @property
+    def mirrored(self) -> bool:
+        """Whether it is read in bulk, through `mirror`."""
+        return self.name in ("forecasts", "observations", "readings", "rungs", "results", "bars")
+
     @cached_property
     def identity(self) -> list[str]:
         """The columns that the versions of one fact share."""

@@ -18,9 +18,11 @@ def truth_versions(view: View, catalog: Catalog, quantity: str, last: date | Non
     The climate report outranks other sources, and among equals the newest counts. A value published before
     its day had ended is partial, and never counts.
     """
-    series = view.series(OBSERVATIONS).filter(pl.col("station").is_in(list(catalog.stations)), quantity=quantity)
+    stored = view.scan(OBSERVATIONS, last=last).filter(
+        pl.col("station").is_in(list(catalog.stations)), quantity=quantity
+    )
     rows = (
-        with_day_end(view.versions(OBSERVATIONS, series, last=last), catalog)
+        with_day_end(stored.collect(), catalog)
         .filter(pl.col("available_at") >= pl.col("day_end"))
         .with_columns(official=pl.col("source") == CLIMATE_REPORT, value=(pl.col("value") + 0.5).floor())
         .sort("station", "date", "available_at", "official", "source")

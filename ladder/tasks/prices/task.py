@@ -50,13 +50,12 @@ class PriceTask(Task):
         yield PricePanel(view, self.catalog, parse_read(read), last)
 
     def target_panels(self, view: View, target: Target) -> Iterator[Panel]:
-        close = self.catalog.underlyings[target.subjects[0]].close_on(target.date)
-        yield PricePanel(view, self.catalog, close - target.read_at, target.date)
+        yield PricePanel(view, self.catalog, target.lead, target.date)
 
     def targets(self, view: View, when: str | date, as_of: datetime | None, now: datetime) -> list[Target]:
         moment = as_of or now
         listed = open_dates(view, self.catalog, moment) if when == "open" else {}
-        groups = defaultdict(list)
+        groups: dict[tuple[date, timedelta, bool], dict[str, datetime]] = defaultdict(dict)
         for subject in self.subjects:
             underlying = self.catalog.underlyings[subject]
             today = moment.astimezone(ZoneInfo(underlying.timezone)).date()
@@ -66,10 +65,13 @@ class PriceTask(Task):
                 ended = as_of is None and now >= close
                 read_at = close - parse_read(self.standard_read) if ended else moment
                 if timedelta() < close - read_at <= LONGEST_LEAD and not (ended and when == "open"):
-                    groups[day, close, read_at, as_of is None and not ended].append(subject)
+                    groups[day, close - read_at, as_of is None and not ended][subject] = read_at
                 elif close > read_at and when != "open":
                     raise InputError(f"{day} is over 8 days after {stamp(read_at)}. Change --date or --as-of.")
-        return [Target(day, subjects, read_at, live) for (day, _, read_at, live), subjects in sorted(groups.items())]
+        return [
+            Target(day, list(reads), lead, max(reads.values()), live)
+            for (day, lead, live), reads in sorted(groups.items())
+        ]
 
     def entries(self, view: View) -> Mapping[str, Entry]:
         return {

@@ -1,14 +1,12 @@
 """The `volatility` entry: no drift, heavy tails, and a spread from recent moves and the hours that are left."""
 
-from functools import lru_cache
-
 import numpy as np
 
 from ladder.arrays import Floats, Ints, text_where
 from ladder.calibration.distributions import StudentT
 from ladder.calibration.shape import FREEDOM
 from ladder.calibration.volatility import SUSPECT_MOVE, TUNED_UNTIL, Signals, move_scale, signals
-from ladder.entries.panel import Forecast
+from ladder.entries.panel import Forecast, shared
 from ladder.entries.series_panel import CONTEXT
 from ladder.tasks.prices.bars import HOUR
 from ladder.tasks.prices.panel import PricePanel
@@ -16,6 +14,7 @@ from ladder.tasks.prices.panel import PricePanel
 FEWEST_BARS = 35
 
 
+@shared
 def volatility(panel: PricePanel, rows: Ints) -> Forecast:
     scale, last_move = (each.ravel()[rows] for each in _fitted(panel))
     reason = f"no recent price, or under {FEWEST_BARS} bars"
@@ -27,7 +26,6 @@ def volatility(panel: PricePanel, rows: Ints) -> Forecast:
     )
 
 
-@lru_cache(maxsize=1)
 def _fitted(panel: PricePanel) -> tuple[Floats, Floats]:
     rows = np.flatnonzero(np.isfinite(panel.last_price))
     grids = np.full((len(Signals._fields), panel.cases.height), np.nan)

@@ -9,7 +9,7 @@ from ladder.arrays import Bools, Ints, text_where
 from ladder.calibration.blend import TUNED_UNTIL
 from ladder.calibration.distributions import Distribution, Pieces, SkewT
 from ladder.calibration.same_day import Highest
-from ladder.entries.panel import Forecast
+from ladder.entries.panel import Forecast, shared
 from ladder.tasks.weather.freshness import run_faults
 from ladder.tasks.weather.panel import WeatherPanel
 from ladder.tasks.weather.reads import DAY
@@ -19,6 +19,7 @@ OVERDUE = timedelta(minutes=90)
 CARRY_OVER = 0.2  # how much of one day's error the next day repeats
 
 
+@shared
 def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
     prior = models_alone(panel, rows)
     forecast = Forecast.of(prior, "no model's forecast was known at the read")

@@ -1,6 +1,7 @@
 """The weather panel: one quantity at one lead, on a grid of days and stations."""
 
 from collections.abc import Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date, datetime, time, timedelta
 from functools import cached_property
 from typing import Any
@@ -46,6 +47,7 @@ class WeatherPanel(SeriesPanel):
         self.stations = {key: station for key, station in sorted(catalog.stations.items()) if key in present}
         self.quantity, self.lead = quantity, lead
         self._series = series
+        self._blend: Future[Blend] | None = None
         self.followed = set(series["station"])
         self.runs = load_runs(view, series, self.stations, lead, last)
         first = min([self.runs.first, *truth["date"].bottom_k(1)])
@@ -104,10 +106,19 @@ class WeatherPanel(SeriesPanel):
     def north(self) -> Floats:
         return np.copysign(1, [station.latitude for station in self.stations.values()])
 
-    @cached_property
+    def start_blend(self) -> None:
+        """On a thread of its own: numpy works on it while the store is read for what else is needed."""
+        if self._blend is None:
+            runs, worker = self.runs, ThreadPoolExecutor(1)
+            arrays = runs.values, runs.spreads, self.run_lessons, self.fahrenheit_per_degree, self.north, runs.borrowed
+            self._blend = worker.submit(blend, *arrays)
+            worker.shutdown(wait=False)
+
+    @property
     def blend(self) -> Blend:
-        runs = self.runs
-        return blend(runs.values, runs.spreads, self.run_lessons, self.fahrenheit_per_degree, self.north, runs.borrowed)
+        self.start_blend()
+        assert self._blend is not None
+        return self._blend.result()
 
     @property
     def sign(self) -> int:

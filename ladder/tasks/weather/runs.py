@@ -8,12 +8,10 @@ import polars as pl
 
 from ladder.arrays import Floats
 from ladder.catalog import Station
-from ladder.store.tables import FORECASTS
+from ladder.store.tables import FORECASTS, TIME
 from ladder.store.units import POSSIBLE_FAHRENHEIT
 from ladder.store.view import View
 from ladder.tasks.weather.reads import STANDARD_LEAD
-
-Series = dict[tuple[str, ...], pl.DataFrame]
 
 
 @dataclass(frozen=True)
@@ -37,24 +35,57 @@ class Runs:
 
 
 def load_runs(view: View, series: pl.DataFrame, stations: dict[str, Station], lead: timedelta, last: date) -> Runs:
-    keys = series.select(*FORECASTS.series).rows()
-    own = {key: rows for key in keys if (rows := view.forecasts_at(key, lead, last)).height}
-    early = keys if lead < STANDARD_LEAD else []
-    later = {key: rows for key in early if (rows := view.forecasts_after(key, lead, STANDARD_LEAD, last)).height}
-    first = min((rows["date"][0] for rows in (*own.values(), *later.values())), default=last)
-    inputs = sorted({(model, feed) for _, _, model, feed in (*own, *later)})
-    place = {station: index for index, station in enumerate(stations)}
+    """`series` are the forecast series to use, all of one quantity."""
+    labels = {
+        "station": list(stations),
+        "model": series["model"].unique().sort().to_list(),
+        "feed": series["feed"].unique().sort().to_list(),
+    }
+    waited = pl.col("available_at") - pl.col("date").cast(TIME)
+    rows = (
+        view.scan(FORECASTS, last=last)
+        .filter(pl.col("quantity").is_in(series["quantity"].unique().implode()), waited <= max(lead, STANDARD_LEAD))
+        .select(
+            *(pl.col(name).cast(pl.Enum(values), strict=False).to_physical() for name, values in labels.items()),
+            pl.col("date", "available_at").to_physical(),
+            "value",
+            "spread",
+            in_time=waited <= lead,
+        )
+        .drop_nulls(list(labels))
+        .collect()
+    )
+    station, model, feed, day, published, value, spread, in_time = (column.to_numpy() for column in rows)
+    pair = model.astype(int) * len(labels["feed"]) + feed
+    coldest, hottest = (
+        np.array([each.from_fahrenheit(end) for each in stations.values()]) for end in POSSIBLE_FAHRENHEIT
+    )
+    possible = (coldest[station] <= value) & (value <= hottest[station])
 
-    def grids(found: Series) -> Floats:
-        result = np.full((3, (last - first).days + 1, len(stations), len(inputs)), np.nan)
-        for (_, station, model, feed), rows in found.items():
-            coldest, hottest = map(stations[station].from_fahrenheit, POSSIBLE_FAHRENHEIT)
-            numbers = np.stack([rows[name].to_physical().to_numpy() for name in ("value", "spread", "available_at")])
-            possible = (coldest <= numbers[0]) & (numbers[0] <= hottest)
-            days = (rows["date"].to_numpy() - np.datetime64(first)).astype(int)
-            result[:, days[possible], place[station], inputs.index((model, feed))] = numbers[:, possible]
+    # The versions of a forecast are adjacent, oldest first.
+    continues = np.append((np.diff(day) == 0) & (np.diff(pair) == 0) & (station[1:] == station[:-1]), False)[: len(day)]
+    own = np.flatnonzero(in_time & ~(continues & np.roll(in_time, -1)) & possible)
+    later = np.flatnonzero(~in_time & ~np.roll(continues, 1) & possible)
+    used = np.append(own, later)
+    epoch = date(1970, 1, 1)
+    first = epoch + timedelta(days=int(day[used].min())) if len(used) else last
+    pairs = np.flatnonzero(np.bincount(pair[used]))
+
+    def grid(numbers: Floats, chosen: np.ndarray) -> Floats:
+        result = np.full(((last - first).days + 1, len(stations), len(pairs)), np.nan)
+        result[day[chosen] - (first - epoch).days, station[chosen], np.searchsorted(pairs, pair[chosen])] = numbers[
+            chosen
+        ]
         return result
 
-    values, spreads, published = grids(own)
-    borrowed = np.where(np.isnan(values), grids(later)[0], values) if later else None
-    return Runs(first, inputs, values, spreads, published, borrowed)
+    inputs = [
+        (labels["model"][each // len(labels["feed"])], labels["feed"][each % len(labels["feed"])]) for each in pairs
+    ]
+    return Runs(
+        first,
+        inputs,
+        grid(value, own),
+        grid(spread, own),
+        grid(published, own),
+        grid(value, used) if len(later) else None,
+    )

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from datetime import date, datetime, timedelta
-from functools import partial
+from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import polars as pl
@@ -17,6 +17,7 @@ from ladder.entries.task import Downloads, Target, Task
 from ladder.errors import InputError, unknown
 from ladder.market.rungs import open_dates
 from ladder.sources.schedule import FEEDS
+from ladder.store.database import Store
 from ladder.store.tables import FORECASTS, OBSERVATIONS, READINGS
 from ladder.store.view import View
 from ladder.tasks.weather import entries
@@ -32,6 +33,11 @@ if TYPE_CHECKING:
 DOWNLOADABLE = {"model": set(FEEDS), "feed": {*FEEDS.values(), "open-meteo"}}
 
 
+@lru_cache(maxsize=1)
+def _stored_series(store: Store) -> pl.DataFrame:
+    return View(store).series(FORECASTS)
+
+
 class WeatherTask(Task):
     name = "weather"
     standard_read = STANDARD_READ
@@ -45,14 +51,14 @@ class WeatherTask(Task):
 
     def _series(self, view: View) -> pl.DataFrame:
         """The selected forecast series. Their names come from the whole store; their rows never do."""
-        series = View(view.store).series(FORECASTS).filter(pl.col("station").is_in(list(self.catalog.stations)))
+        series = _stored_series(view.store).filter(pl.col("station").is_in(list(self.catalog.stations)))
         for column, chosen in (("feed", self.selection.feeds), ("model", self.selection.models)):
             if strays := set(chosen) - set(series[column]) - DOWNLOADABLE[column]:
                 raise unknown(f"{column} in this store", min(strays), series[column].unique().sort())
             series = series.filter(pl.col(column).is_in(chosen)) if chosen else series
         return series
 
-    def _panels(self, view: View, lead: timedelta, last: date) -> Iterator[Panel]:
+    def _panels(self, view: View, lead: timedelta, last: date) -> Iterator[WeatherPanel]:
         series = self._series(view)
         for quantity in self.quantities:
             yield WeatherPanel(
@@ -63,7 +69,11 @@ class WeatherTask(Task):
         return self._panels(view, parse_read(read), last)
 
     def target_panels(self, view: View, target: Target) -> Iterator[Panel]:
-        return self._panels(view, target.read_at - midnight(target.date), target.date)
+        panels = []
+        for panel in self._panels(view, target.lead, target.date):
+            panel.start_blend()
+            panels.append(panel)
+        return iter(panels)
 
     def targets(self, view: View, when: str | date, as_of: datetime | None, now: datetime) -> list[Target]:
         moment = as_of or now
@@ -82,7 +92,10 @@ class WeatherTask(Task):
                         "to the end of its climate day: change --date or --as-of."
                     )
                 groups[day, read_at, as_of is None and not ended].append(subject)
-        return [Target(day, subjects, read_at, live) for (day, read_at, live), subjects in sorted(groups.items())]
+        return [
+            Target(day, subjects, read_at - midnight(day), read_at, live)
+            for (day, read_at, live), subjects in sorted(groups.items())
+        ]
 
     def entries(self, view: View) -> Mapping[str, Entry]:
         models = self._series(view).filter(pl.col("quantity").is_in(self.quantities))["model"].unique().sort()

@@ -1,0 +1,132 @@
+"""Every command on a simulated full store, each as a ratio to a yardstick measured in the same run."""
+
+import sqlite3
+import sys
+from contextlib import closing
+from datetime import date, timedelta
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import polars as pl
+import yaml
+from timing import LADDER, median, run, seconds
+
+from ladder.catalog import load_catalog
+from ladder.simulate.fill import fill
+from ladder.simulate.prices import Prices
+from ladder.simulate.weather import MODELS, Model, Weather
+from ladder.store.tables import FORECASTS
+
+STORES = Path(__file__).parents[1] / "build" / "stores"  # kept between runs, since the full one takes a minute
+LAST = date(2026, 12, 30)
+CATALOG = load_catalog()
+
+
+def store(name, stations=24, years=3.0, full=False):
+    home, first = STORES / name, LAST - timedelta(days=round(365 * years) - 1)
+    if not (home / "done").exists():
+        home.mkdir(parents=True, exist_ok=True)
+        extra = {f"S{n:03}": CATALOG.stations["KNYC"].model_dump() for n in range(stations - 24)}
+        (home / "stations.yaml").write_text(yaml.safe_dump(extra))
+        (home / "markets.yaml").write_text(
+            yaml.safe_dump({"temperature": {key: {"high": f"KXH{key}", "low": f"KXL{key}"} for key in extra}})
+        )
+        dense = {"run_hours": range(-36, 12, 6), "quote_hours": range(1, 39), "readings": True} if full else {}
+        weather = Weather(
+            [*CATALOG.stations, *extra][:stations], first, LAST, models=(*MODELS, Model("mos", error=1.8)), **dense
+        )
+        fill(home, weather, *[Prices(list(CATALOG.underlyings), first, LAST, quote_hours=range(1, 25))] * full)
+        (home / "done").touch()
+    return home
+
+
+def timed(*command, home=STORES, times=3):
+    return median([run(*command, LADDER_HOME=home) for _ in range(times)])
+
+
+def show(name, cost, yardstick, target=""):
+    print(
+        f"{name:42} {cost.seconds:6.2f} s {cost.megabytes:6.0f} MB {cost.seconds / yardstick.seconds:6.1f}x  {target}",
+        flush=True,
+    )
+
+
+def commands(scratch):
+    full, small = store("full", full=True), store("small", stations=2, years=0.25)
+    light = timed(sys.executable, "-c", "import typer, rich", times=11)
+    show("--help", timed(LADDER, "--help", times=11), light, "of `import typer, rich`; target 3")
+    heavy = timed(sys.executable, "-c", "import numpy, scipy.special, polars, typer, rich", times=7)
+    show("the yardstick of the rows below", heavy, heavy)
+    predict = ("predict", "--date", LAST, "--offline")
+    show("predict, 48 ladders", timed(LADDER, *predict, home=full, times=5), heavy, "target 4, and 400 MB")
+    show(
+        "backtest with report", timed(LADDER, "backtest", "--out", scratch, home=full), heavy, "target 30, and 2,000 MB"
+    )
+    others = {
+        "predict on the day itself": (LADDER, *predict, "--as-of", f"{LAST}T18:30Z"),
+        "predict, one ladder": (LADDER, *predict, "--subject", "KNYC", "--quantity", "high"),
+        "predict prices": (LADDER, *predict, "prices"),
+        "backtest prices": (LADDER, "backtest", "prices"),
+        "status": (LADDER, "status"),
+        "export forecasts, Parquet": (LADDER, "export", "forecasts", scratch / "forecasts.parquet"),
+        "ladder.predict()": (sys.executable, "-c", f"import ladder; ladder.predict(date='{LAST}', offline=True)"),
+        "ladder.backtest().leaderboard": (sys.executable, "-c", "import ladder; ladder.backtest().leaderboard"),
+        "demo": (LADDER, "demo"),
+    }
+    for name, command in others.items():
+        show(name, timed(*command, home=full, times=1), heavy)
+    for name, command in (("predict", predict), ("backtest", ("backtest",)), ("status", ("status",))):
+        show(f"{name}, 2 stations and 3 months", timed(LADDER, *command, home=small), heavy)
+
+
+def importing(scratch, order):
+    """The yardstick is given its rows ready-made. ladder starts from a CSV, in a process of its own."""
+    rows = pl.read_parquet(scratch / "forecasts.parquet").sample(1_000_000, seed=0).sort(order).drop("unit", "note")
+    scratch /= order[0]
+    scratch.mkdir()
+    rows.write_csv(scratch / "forecasts.csv")
+    tuples = FORECASTS.conform(rows).select(pl.all().to_physical()).rows()
+
+    def bare(attempt):
+        with closing(sqlite3.connect(scratch / f"bare-{attempt}.sqlite")) as connection, connection:
+            connection.execute("PRAGMA journal_mode = WAL")
+            connection.execute(FORECASTS.definition())
+            connection.executemany(f"INSERT INTO forecasts VALUES ({','.join('?' * len(tuples[0]))})", tuples)
+
+    theirs = float(np.median([seconds(lambda attempt=attempt: bare(attempt)) for attempt in range(3)]))
+    ours = median(
+        [
+            run(LADDER, "import", scratch / "forecasts.csv", LADDER_HOME=scratch / f"home-{attempt}")
+            for attempt in range(3)
+        ]
+    )
+    show(
+        f"import of a million rows, by {order[0]}",
+        ours,
+        ours._replace(seconds=theirs),
+        "of a bare executemany; target 1.5",
+    )
+
+
+def scaling():
+    for what, small, large in (
+        ("stations", store("24x3", 24), store("240x3", 240)),
+        ("years", store("24x1", 24, 1), store("24x10", 24, 10)),
+    ):
+        for command in (("predict", "--date", LAST, "--offline"), ("backtest",)):
+            before, after = (timed(LADDER, *command, home=home, times=1) for home in (small, large))
+            show(
+                f"{command[0]}, ten times the {what}",
+                after,
+                before,
+                f"and {after.megabytes / before.megabytes:.1f}x the memory; target 12",
+            )
+
+
+if __name__ == "__main__":
+    with TemporaryDirectory() as folder:
+        commands(Path(folder))
+        for order in (["available_at"], FORECASTS.key):
+            importing(Path(folder), order)
+    scaling()

@@ -1,0 +1,68 @@
+"""A copy of each large table in Parquet, a file a month, which reads twenty times faster than SQLite's rows.
+
+Every insert gives the months that it touches a new stamp, and a file is named for its month's stamp. So a file is
+either exact or unused, and the folder can be deleted at any time.
+"""
+
+import io
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import date, datetime
+
+import polars as pl
+
+from ladder import progress
+from ladder.errors import LadderError
+from ladder.files import replacing
+from ladder.store.database import Store
+from ladder.store.tables import DATE, TEXT, Table
+
+CHECK_BYTES = 4
+
+
+def scan(
+    store: Store, table: Table, first: date | None, last: date | None, read_month: Callable[[date], pl.DataFrame]
+) -> pl.LazyFrame:
+    """The months that reach from `first` to `last`, in order, each sorted by the table's key."""
+    start, end = (each.date() if isinstance(each, datetime) else each for each in (first or date.min, last or date.max))
+    with store.snapshot():
+        stamps = store.query(
+            "SELECT month, stamp FROM stamps WHERE name = ? ORDER BY month",
+            [table.name],
+            {"month": DATE, "stamp": TEXT},
+        )
+        names = {
+            month: f"{table.name}-{month:%Y-%m}-{stamp}"
+            for month, stamp in stamps.rows()
+            if start.replace(day=1) <= month <= end
+        }
+        files = {month: _kept(store, name) for month, name in names.items()}
+        absent = [month for month, content in files.items() if not content]
+        for month in progress.track(absent, f"Indexing {table.name}", len(absent)) if len(absent) > 3 else absent:
+            files[month] = _keep(store, names[month], read_month(month))
+    return pl.scan_parquet(list(files.values())) if files else pl.LazyFrame(schema=table.schema)
+
+
+def _check(content: bytes) -> bytes:
+    return zlib.crc32(content).to_bytes(CHECK_BYTES)
+
+
+def _kept(store: Store, name: str) -> bytes:
+    try:
+        content = (store.mirror_folder / name).read_bytes()
+    except OSError:
+        return b""
+    return content[CHECK_BYTES:] if content[:CHECK_BYTES] == _check(content[CHECK_BYTES:]) else b""
+
+
+def _keep(store: Store, name: str, rows: pl.DataFrame) -> bytes:
+    buffer = io.BytesIO()
+    rows.write_parquet(buffer, compression="lz4")
+    content = buffer.getvalue()
+    with suppress(OSError, LadderError):  # a full or read-only disk only costs time
+        for outdated in store.mirror_folder.glob(f"{name.rsplit('-', 1)[0]}-*"):
+            outdated.unlink()
+        with replacing(store.mirror_folder / name) as scratch:
+            scratch.write_bytes(_check(content) + content)
+    return content
