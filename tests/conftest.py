@@ -163,13 +163,15 @@ def stand_in_model(monkeypatch):
     return calls
 
 
-def start_ladder(*arguments, at=None, **options):
+def start_ladder(*arguments, at=None, kill_at_write=None, **options):
     """The command in a process of its own, whose clock may be set."""
     steps = [
         f"import socket, sys; sys.path.append({str(Path(__file__).parent)!r})",
         "import guard; socket.getaddrinfo = guard.guarded_lookup",
         f"import time_machine; time_machine.travel({at.timestamp()}).start()" if at else "",
-        "from ladder.cli.app import main; main()",
+        "import ladder.api; from ladder.cli.app import run",
+        "" if kill_at_write is None else f"import killer; killer.install({kill_at_write})",
+        "run()",
     ]
     command = [sys.executable, "-c", "\n".join(steps), *map(str, arguments)]
     return subprocess.Popen(command, **{"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options)

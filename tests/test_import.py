@@ -175,3 +175,38 @@ def test_every_time_unit_of_parquet_is_the_same_moment(cli, stored, tmp_path, un
     pl.DataFrame({"station": ["KNYC"], "time": times, "value": [79]}).write_parquet(tmp_path / "readings.parquet")
     cli("import", tmp_path / "readings.parquet")
     assert stored("readings")["time"].to_list() == [moment]
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        (
+            "Datetime,Open,High,Low,Close,Adj Close,Volume\n"
+            "2026-03-03 14:30:00-05:00,1,3,1,2,2,9\n2026-03-03 15:30:00-05:00,2,5432.1,2,5432.1,5,9\n",
+            (),
+        ),
+        (
+            "<DATE>\t<TIME>\t<OPEN>\t<CLOSE>\n2026.03.03\t21:30:00\t1\t2\n2026.03.03\t22:30:00\t2\t5432.1\n",
+            ("--timezone", "Europe/Athens"),
+        ),
+        ("time;close\n1772566200;2,0\n1772569800;5.432,1\n", ()),
+        ('End Time,Close\n2026-03-03T20:30Z,2\n2026-03-03T21:00Z,"5,432.10"\n', ()),
+    ],
+)
+def test_bars_as_yahoo_and_brokers_write_them(import_text, stored, text, options):
+    import_text(text, "--symbol", "^gspc", *options, name="export.csv")
+    assert stored("bars").select("symbol", "end_time", "close").rows() == [
+        ("^GSPC", datetime(2026, 3, 3, 20, 30, tzinfo=UTC), 2),
+        ("^GSPC", datetime(2026, 3, 3, 21, tzinfo=UTC), 5432.1),
+    ]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ("2026-03-03T00:00Z,5\n2026-03-04T00:00Z,6", "must be hourly"),
+        ('2026-03-03T00:00Z,"5,432"', "decimals or thousands"),
+    ],
+)
+def test_bars_that_could_be_misread_are_refused(import_text, rows, cause):
+    assert cause in import_text(f"Datetime,Close\n{rows}\n", "--symbol", "X", name="export.csv", status=2).err

@@ -1,12 +1,16 @@
 """Readings of the day itself, for New York, whose models say 80 give or take 2."""
 
-from datetime import date, timedelta
+from datetime import UTC, date, datetime, timedelta
+from types import SimpleNamespace
 
 import polars as pl
 import pytest
 from handmade import DAY, history, quotes, rungs
+from hypothesis import given
+from hypothesis import strategies as st
 
 import ladder
+from ladder.tasks.weather.readings import day_so_far
 
 
 def reading(time, value, raw=None, day=DAY):
@@ -105,3 +109,22 @@ def test_no_order_on_the_day_without_fresh_readings_and_a_record(load, time, why
     table = ladder.predict(date=DAY, as_of=f"{DAY}T18:00Z", offline=True)
     assert table["edge"].is_null().all()
     assert why in table["note"][0]
+
+
+@given(st.integers(-400, 480), st.integers(0, 60), st.booleans(), st.text("ABKT0123456789/ ", max_size=20))
+def test_any_metars_groups_are_read(tenths, rise, is_high, noise):
+    def group(value):
+        return f"{int(value < 0)}{abs(value):03}"
+
+    sign, start = (1 if is_high else -1), datetime(2026, 1, 5, 5, tzinfo=UTC)
+    raw = f"KNYC 051751Z {noise} 10155 RMK AO2 T{group(tenths)}0000"
+    raw += f" 1{group(tenths + rise)} 2{group(tenths - rise)} 58010"
+    row = {"station": "KNYC", "time": start + timedelta(hours=12), "value": 0.0, "raw": raw, "available_at": start}
+    view = SimpleNamespace(versions=lambda *_: pl.DataFrame([row]))
+    cases = pl.DataFrame(
+        [{"case": 0, "station": "KNYC", "degree": 1.0, "day_start": start, "read_at": start + timedelta(hours=13)}]
+    )
+    seen = day_so_far(view, cases, sign)
+    assert (sign * seen["latest"].item(), sign * seen["floor"].item()) == pytest.approx(
+        (tenths * 0.18 + 32, (tenths + sign * rise) * 0.18 + 32)
+    )

@@ -3,6 +3,7 @@
 import gc
 import io
 import logging
+import os
 import sys
 from collections.abc import Iterable
 from typing import Annotated, Any
@@ -12,6 +13,8 @@ import typer
 from ladder import progress
 from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status
 from ladder.errors import LadderError
+
+INTERRUPTED = 130
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -93,5 +96,10 @@ def run() -> None:
     gc.set_threshold(200_000)
     try:
         main()
+    except SystemExit as stop:
+        if stop.code == INTERRUPTED:
+            _say("Interrupted. The store is whole: run the command again to go on.")
+            os._exit(INTERRUPTED)  # without waiting for downloads that are under way
+        raise
     finally:
         gc.freeze()

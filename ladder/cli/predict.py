@@ -75,6 +75,7 @@ def predict(
         _write(result, by, out)
     if form != "table":
         sys.stdout.write((tabular.as_csv if form == "csv" else tabular.as_json)(result.table(by)))
+        sys.stdout.flush()
     elif not out:
         show_prediction(result, by, in_full=bool(subject))
     finish(result.problems)

@@ -116,7 +116,8 @@ def _results(context: Context, jobs: Sequence[Job]) -> Iterator[tuple[Job, Fetch
             pools[service] = ThreadPoolExecutor(min(JOBS_AT_ONCE, context.http.services[service].parallel))
             stack.callback(pools[service].shutdown, wait=False, cancel_futures=True)
         pending: dict[Future[Fetched], Job] = {pools[job.service].submit(_attempt, job): job for job in jobs}
-        for future in as_completed(pending):
+        # Once polars is loaded, only a wait that has a timeout wakes for Ctrl-C.
+        for future in as_completed(pending, timeout=timedelta(days=365).total_seconds()):
             yield pending.pop(future), future.result()
 
 

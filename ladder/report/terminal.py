@@ -19,7 +19,8 @@ def say(message: str) -> None:
 
 def show(*parts: Grid | str) -> None:
     console = Console(markup=False, highlight=False, emoji=False)
-    console.width = min(console.width, 120) if console.is_terminal else WIDTH
+    # Lines that a narrow terminal wraps are easier to read than columns squeezed to a character.
+    console.width = min(max(console.width, WIDTH), 120) if console.is_terminal else WIDTH
     for part in parts:
         if isinstance(part, str):
             console.print(printable(part), end="\n\n")
