@@ -3,7 +3,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
-.PHONY: demo test test-models lint install reproduce
+.PHONY: demo test test-models lint install reproduce bench
 
 demo: install
 	$(BIN)/ladder demo
@@ -19,6 +19,12 @@ lint: $(VENV)/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: $(VENV)/.dev
+	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/scoring.py
+	$(BIN)/python benchmarks/walk_forward.py
+	$(BIN)/python benchmarks/download.py
 
 reproduce: $(VENV)/.models
 	$(BIN)/ladder reproduce

@@ -80,6 +80,7 @@ def _pair(text: str) -> tuple[str, str]:
 
 def show_backtest(result: "Backtest", extras: "Tables", verdicts: Sequence["Grid"] = ()) -> None:
     from ladder.report import backtest as grids
+    from ladder.report import cases
     from ladder.report.terminal import show
 
     show(
@@ -89,7 +90,7 @@ def show_backtest(result: "Backtest", extras: "Tables", verdicts: Sequence["Grid
         *grids.skill(result),
         *grids.market(result),
         *starmap(grids.comparison, extras.items()),
-        *grids.omissions(result, grids.MOST_LISTED),
+        *cases.omissions(result, cases.MOST_LISTED),
     )
 
 

@@ -109,13 +109,14 @@ def score(
     from ladder.cli.backtest import show_backtest, write_backtest
     from ladder.files import write_text
     from ladder.report import backtest as grids
+    from ladder.report import cases
     from ladder.report.markdown import as_markdown
     from ladder.seal import score
 
     with _opened(path, verify_for="score", offline=offline) as (store, task, sealed):
         scored = score.score(store, task, sealed, offline=offline)
     result, folder, verdicts = scored.backtest, out or sealed.folder / "results", grids.hypotheses(scored.hypotheses)
-    parts = [verdicts, *grids.skill(result), *grids.market(result), *grids.omissions(result)]
+    parts = [verdicts, *grids.skill(result), *grids.market(result), *cases.omissions(result)]
     title = f"Sealed round {sealed.folder.name}"
     write_text(folder / "LEADERBOARD.md", as_markdown(title, [*grids.warnings(result), grids.heading(result)], parts))
     write_backtest(result, folder, {}, [verdicts], title)

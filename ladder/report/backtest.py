@@ -1,7 +1,4 @@
-"""A backtest as sentences and grids."""
-
-import math
-from operator import itemgetter
+"""A backtest's results as sentences and grids."""
 
 import polars as pl
 
@@ -10,8 +7,6 @@ from ladder.pipelines.backtest import Backtest
 from ladder.pipelines.scoring import STRATEGY
 from ladder.report.figures import SIMULATED, Row, number, with_interval
 from ladder.report.grid import Columns, Grid
-
-MOST_LISTED = 12
 
 
 def heading(result: Backtest) -> str:
@@ -49,42 +44,6 @@ def hypotheses(table: pl.DataFrame) -> Grid:
         ">gain [95%]": lambda row: with_interval(row, "gain"),
     }
     return Grid.of("Hypotheses", columns, table.iter_rows(named=True))
-
-
-def worst_misses(result: Backtest) -> Grid:
-    columns: Columns = {
-        **{name: itemgetter(name) for name in ("date", "subject", "quantity")},
-        ">outcome": lambda row: number(row["outcome"], ".6g"),
-        ">chance given": lambda row: f"{math.exp(row['log_score']):.2%}",
-        "the forecast was": lambda row: "too low" if row["pit"] > 0.5 else "too high",
-        ">market's log score": lambda row: number(row["market_log_score"]),
-    }
-    worst = result.scores.filter(entry=result.headliner).drop_nulls("log_score").sort("log_score", "date").head(10)
-    return Grid.of(
-        f"The worst misses of {result.headliner}", columns, worst.iter_rows(named=True), "Chances are floored at 0.01%."
-    )
-
-
-def coverage(result: Backtest) -> Grid:
-    spans = (
-        result.scores.filter(entry=result.headliner)
-        .group_by("subject", "quantity")
-        .agg(pl.col("log_score", "market_log_score").count(), first=pl.min("date"), last=pl.max("date"))
-        .sort("subject", "quantity")
-    )
-    names = {
-        "subject": "subject",
-        "quantity": "quantity",
-        "from": "first",
-        "to": "last",
-        ">cases": "log_score",
-        ">ladders": "market_log_score",
-    }
-    return Grid.of(
-        "Data coverage",
-        {title: itemgetter(name) for title, name in names.items()},
-        spans.head(100).iter_rows(named=True),
-    )
 
 
 def _coverage(row: Row) -> str:
@@ -202,40 +161,3 @@ def comparison(title: str, table: pl.DataFrame) -> Grid:
         ">gain [95%]": lambda row: with_interval(row, "gain"),
     }
     return Grid.of(title.capitalize(), columns, table.iter_rows(named=True))
-
-
-def _counted(title: str, table: pl.DataFrame, most: int | None) -> Grid:
-    """Entries that share a reason and a count share a row."""
-    text = table.columns[1]
-    rows = table.group_by(text, "cases", maintain_order=True).agg(pl.col("entry").str.join(", "))
-    columns: Columns = {
-        "from": lambda row: row["entry"],
-        ">cases": lambda row: f"{row['cases']:,}",
-        text: lambda row: row[text],
-    }
-    rest = max(0, rows.height - most) if most else 0
-    return Grid.of(
-        title,
-        columns,
-        rows.head(rows.height - rest).iter_rows(named=True),
-        f"And {rest} more: see --out." * bool(rest),
-    )
-
-
-def omissions(result: Backtest, most: int | None = None) -> list[Grid]:
-    """What was left out and why, starting with the entries that were never scored at all."""
-    unscored = set(result.lineup.entries) - set(result.leaderboard["entry"])
-    absent = result.left_out.filter(pl.col("entry").is_in(unscored)).group_by("entry", maintain_order=True).head(2)
-    absent = absent.group_by("reason", maintain_order=True).agg(pl.col("entry").str.join(", "))
-    never: Columns = {"entry": lambda row: row["entry"], "most often because": lambda row: row["reason"]}
-    return [
-        Grid.of("Entries with no forecast at all", never, absent.iter_rows(named=True)),
-        _counted("Left out", result.left_out.filter(~pl.col("entry").is_in(unscored) | (most is None)), most),
-        _counted("Notes", result.notes, most),
-        Grid.of(
-            "Paid against the observation",
-            {"ladder": lambda row: row["text"]},
-            [{"text": text} for text in result.card.disputes],
-            "These ladders are scored on what was paid. Entries learn from the observation.",
-        ),
-    ]

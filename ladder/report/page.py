@@ -11,7 +11,7 @@ from ladder.files import write_text
 from ladder.pipelines.backtest import Backtest
 from ladder.pipelines.predict import Prediction
 from ladder.report import backtest as grids
-from ladder.report import charts, prediction
+from ladder.report import cases, charts, prediction
 from ladder.report.charts import Chart
 from ladder.report.figures import SIMULATED
 from ladder.report.grid import Grid
@@ -35,9 +35,9 @@ def write_report(
         *others,
         *grids.market(result),
         *later,
-        grids.worst_misses(result),
-        *grids.omissions(result),
-        grids.coverage(result),
+        cases.worst_misses(result),
+        *cases.omissions(result),
+        cases.coverage(result),
     ]
     _write(
         path,
@@ -94,7 +94,7 @@ def _reliability(pit: np.ndarray) -> pl.DataFrame:
 
 
 def write_ladders(path: Path, result: Prediction) -> None:
-    cases = [
+    drawn = [
         pair for outlook in result.outlooks for pair in prediction.case_rows(outlook) if pair[0]["median"] is not None
     ]
     with charts.styled():
@@ -102,7 +102,7 @@ def write_ladders(path: Path, result: Prediction) -> None:
             charts.ladder(
                 rungs, f"{case['subject']} {case['quantity']}, {case['date']}", prediction.ladder_caption(case, rungs)
             )
-            for case, rungs in sorted(cases, key=lambda pair: (pair[0]["date"], pair[0]["subject"]))
+            for case, rungs in sorted(drawn, key=lambda pair: (pair[0]["date"], pair[0]["subject"]))
         ]
     warnings = [SIMULATED] * result.simulated + [f"Degraded: {problem}." for problem in result.problems]
     _write(

@@ -67,7 +67,6 @@ class Http:
     def __init__(self, services: Mapping[str, Service]) -> None:
         self.services = services
         self.answered = False
-        self.bytes_read = 0
         self._lock = threading.Lock()
         self._closed = threading.Event()
         self._slots = {name: threading.Semaphore(service.parallel) for name, service in services.items()}
@@ -172,7 +171,6 @@ class Http:
                 raise SourceError(f"the reply to {shown} is over the limit of {MAX_REPLY_BYTES // 2**20} MB")
             if time.monotonic() > deadline or self._closed.is_set():
                 raise _Passing(f"{shown} stalled")
-        self.bytes_read += response.num_bytes_downloaded
         if status in (200, 206):
             modified = response.headers.get("Last-Modified")
             return Reply(bytes(content), parsedate_to_datetime(modified) if modified else None)
