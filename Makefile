@@ -44,5 +44,5 @@ $(VENV)/.dev: pyproject.toml constraints.txt | $(BIN)/python
 
 $(VENV)/.models: $(VENV)/.dev
 	$(INSTALL) torch==2.13.0
-	$(INSTALL) --editable '.[dev,foundation]'
+	$(INSTALL) --editable '.[dev,foundation,llm]'
 	touch $@

@@ -270,7 +270,7 @@ class TestFoundationEntries:
         first = cli(*options).out
         assert max(size for size, _ in stand_in_model) == 32
         assert "before its release on 2025-10-20" in first
-        assert "How often the median" in first
+        assert "direction right" in first
         stand_in_model.clear()
         assert (cli(*options).out, stand_in_model) == (first, [])
 

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from ladder import progress
-from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status
+from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status, train
 from ladder.errors import LadderError
 
 INTERRUPTED = 130
@@ -30,6 +30,7 @@ app.command()(status.status)
 app.command("import")(import_.import_files)
 app.command()(export.export)
 app.add_typer(seal.app, name="seal")
+app.command()(train.train)
 app.command()(reproduce.reproduce)
 app.command()(demo.demo)
 

@@ -27,7 +27,10 @@ def backtest(
     last: Last = None,
     read: Annotated[
         str | None,
-        Option(metavar="R", help="Weather: 20:00-1d (the default) or 16:00, in UTC. Prices: 24h or 6h."),
+        Option(
+            metavar="R",
+            help="Weather: 20:00-1d (the default) or 16:00, in UTC. Prices: 24h or 6h. Questions: freeze or due.",
+        ),
     ] = None,
     subject: Subjects = None,
     quantity: Quantity = None,

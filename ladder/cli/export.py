@@ -7,7 +7,9 @@ from typer import Argument
 
 
 def export(
-    table: Annotated[str, Argument(help="forecasts, observations, readings, rungs, quotes or bars.")],
+    table: Annotated[
+        str, Argument(help="forecasts, observations, readings, rungs, quotes, bars, questions or documents.")
+    ],
     path: Annotated[Path, Argument(help="A .csv, .parquet or .json file; for forecasts also .nc.")],
 ) -> None:
     """Write a table of the store, with every version of every row."""

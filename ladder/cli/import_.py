@@ -22,7 +22,7 @@ def import_files(
     ] = None,
     symbol: Annotated[str | None, Option(metavar="S", help="The symbol of bars whose file has none.")] = None,
 ) -> None:
-    """Add forecasts, observations, readings, rungs, quotes or bars to the store: all of them, or none."""
+    """Add forecasts, observations, readings, rungs, quotes, bars, questions or documents: all of them, or none."""
     from ladder.catalog import load_catalog
     from ladder.market.audit import disagreements
     from ladder.pipelines.workspace import open_workspace

@@ -77,7 +77,7 @@ def predict(
         sys.stdout.write((tabular.as_csv if form == "csv" else tabular.as_json)(result.table(by)))
         sys.stdout.flush()
     elif not out:
-        show_prediction(result, by, in_full=bool(subject))
+        show_prediction(result, by, in_full=bool(subject) and task != "questions")
     finish(result.problems)
 
 

@@ -8,7 +8,7 @@ from itertools import groupby
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints, text_where
+from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Normal
 from ladder.entries import pretrained
 from ladder.entries.panel import Entry, Forecast
@@ -44,14 +44,7 @@ def _entry(checkpoint: Checkpoint, variant: str, panel: SeriesPanel, rows: Ints)
         answer = _as_published(checkpoint, panel, rows)
         answer = Normal(answer.location, copy.scale) if variant else answer
     forecast = panel.forecast(rows, answer, "too little history, or none that is recent")
-    if checkpoint.released is None:
-        return forecast.noting(
-            text_where(forecast.covered, "its release date is unknown, so it may have seen the outcome")
-        )
-    before = (panel.cases["date"].gather(rows) <= checkpoint.released).to_numpy()
-    return forecast.noting(
-        text_where(before, f"before its release on {checkpoint.released}, so it may have seen the outcome")
-    )
+    return forecast.flagging_release(panel.cases["date"].gather(rows), checkpoint.released)
 
 
 def _as_published(checkpoint: Checkpoint, panel: SeriesPanel, rows: Ints) -> Normal:

@@ -1,8 +1,8 @@
 """A panel: every case of a task at one lead, each with its inputs cut at its own read."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
 from typing import Any, Self
 from weakref import WeakKeyDictionary
@@ -13,6 +13,7 @@ import polars as pl
 from ladder.arrays import Bools, Floats, Ints, Texts, join_texts, repeated, text_where
 from ladder.calibration.distributions import Distribution, whole_number_edges
 from ladder.catalog import Catalog
+from ladder.market.labels import label
 from ladder.market.ladders import Ladders, build_ladders
 from ladder.market.rungs import listed_rungs
 from ladder.store.view import View
@@ -27,6 +28,8 @@ class Forecast:
     notes: Texts
     cautions: Texts  # why no order should rest on it
     settlement: Distribution | None = None  # of the value that ladders pay on, where that is not the outcome itself
+
+    measures: Mapping[str, Floats] = field(default_factory=dict)  # more columns for the scores
 
     @property
     def on_ladders(self) -> Distribution:
@@ -45,6 +48,13 @@ class Forecast:
     def noting(self, notes: Texts) -> Self:
         return replace(self, notes=join_texts(self.notes, notes))
 
+    def flagging_release(self, dates: pl.Series, released: date | None) -> Self:
+        """A pretrained model may have seen outcomes from before its release."""
+        if released is None:
+            return self.noting(repeated("its release date is unknown, so it may have seen the outcome", len(dates)))
+        note = f"before its release on {released}, so it may have seen the outcome"
+        return self.noting(text_where((dates <= released).to_numpy(), note))
+
     def cautioning(self, cautions: Texts) -> Self:
         return replace(self, cautions=join_texts(self.cautions, cautions))
 
@@ -55,6 +65,7 @@ class Forecast:
             self.notes[places],
             self.cautions[places],
             self.settlement and self.settlement.take(places),
+            {name: values[places] for name, values in self.measures.items()},
         )
 
 
@@ -123,6 +134,9 @@ class Panel(ABC):
     def underway(self, rows: Ints) -> Bools:
         """Whether each outcome has begun to show by its read, so that the market may have seen more than we have."""
         return np.zeros(len(rows), bool)
+
+    def label(self, lower: float | None, upper: float | None) -> str:
+        return label(lower, upper, self.whole_numbers)
 
     def stand_in_edges(self, low: float, median: float, high: float) -> Floats:
         """The edges of the buckets to show where no ladder is listed, from the median and the 80% range."""

@@ -72,8 +72,8 @@ class Task(ABC):
     references: Sequence[str] = ("copy", "climatology")
     tables: Sequence[Table]  # what its entries read, beside the ladders
     outcome_sources: Sequence[str]
+    default_entry = "pool"
     resample = "date"
-    rps_name = "RPS"
 
     def __init__(self, catalog: Catalog, selection: Selection) -> None:
         self.catalog, self.selection = catalog, selection

@@ -67,7 +67,8 @@ class Backtest:
 
     @property
     def headliner(self) -> str:
-        return self.lineup.leader if self.lineup.leader in self.lineup.entries else self.leaderboard["entry"][0]
+        ranked = [*[self.lineup.leader] * (self.lineup.leader in self.lineup.entries), *self.leaderboard["entry"]]
+        return next((name for name in ranked if name not in self.lineup.references), ranked[0])
 
     def compare(self, *pairs: tuple[str, str]) -> pl.DataFrame:
         """Paired differences in log score, with intervals. Either of a pair may be `market`."""
@@ -94,7 +95,12 @@ def run_backtest(
     entries = {name: task.entry(view, name) for name in dict.fromkeys([*shown, *task.references])}
     card = Scorecard()
     for panel in task.panels(view, read, min(last or date.max, now.date() + timedelta(days=1))):
-        card.add(panel, _wanted(task, panel, first or panel.first_input, now), entries, open_ended=last is None)
+        card.add(
+            panel,
+            _wanted(task, panel, first or panel.first_input, last or date.max, now),
+            entries,
+            open_ended=last is None,
+        )
     lineup = Lineup(shown, shown if named else [task.leader, *task.references], task.leader, task.references)
     result = Backtest(task, read, lineup, card, view.simulated)
     if not card.parts or not lineup.main_cases(result.table).any():
@@ -102,11 +108,11 @@ def run_backtest(
     return result
 
 
-def _wanted(task: Task, panel: Panel, first: date, now: datetime) -> Ints:
+def _wanted(task: Task, panel: Panel, first: date, last: date, now: datetime) -> Ints:
     narrowed = task.selection.models or task.selection.feeds
-    subjects = [subject for subject in task.subjects if subject in panel.followed or not narrowed]
+    followed = pl.col("subject").is_in(list(panel.followed)) | (not narrowed)
     wanted = panel.cases.filter(
-        pl.col("subject").is_in(subjects), pl.col("date") >= first, pl.col("read_at") <= now, panel.is_due
+        task.shows(), followed, pl.col("date").is_between(first, last), pl.col("read_at") <= now, panel.is_due
     )
     return wanted["case"].to_numpy()
 

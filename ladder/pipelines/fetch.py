@@ -32,7 +32,7 @@ def connected(store: Store, task: Task) -> Iterator[Context]:
     if View(store).simulated:
         raise InputError("This store is simulated, and real data must not be mixed in. Pass --offline.")
     with closing(Http(load_services(store.home))) as http:
-        yield Context(http, Coverage(View(store)), task.catalog, store.home / "cache", clock.now())
+        yield Context(http, View(store), Coverage(View(store)), task.catalog, store.home / "cache", clock.now())
 
 
 def fetch_period(
@@ -62,9 +62,8 @@ def fetch_for_prediction(store: Store, task: Task, when: str | date, as_of: date
         # Which ladders are open is known only after asking.
         days = ["today", "tomorrow"] if when == "open" else [when]
         targets = [target for day in days for target in task.targets(View(store), day, as_of, context.now)]
-        if not targets:
-            return []
-        month = f"{task.name} {min(target.date for target in targets):%Y-%m} {' '.join(task.selection.feeds)}"
+        first = min((target.date for target in targets), default=context.now.date())
+        month = f"{task.name} {first:%Y-%m} {' '.join(task.selection.feeds)}"
         budget = Span(month, context.now, context.now + BUDGET_LASTS)
         has_budget = context.coverage.lacks("history", budget._replace(end=context.now + HOUR / 60))
         jobs, left = [], DAILY_BUDGET * has_budget

@@ -12,7 +12,7 @@ from ladder.entries.panel import Forecast, Panel
 from ladder.entries.pool import POOL
 from ladder.errors import InputError
 from ladder.market.edge import with_offers
-from ladder.market.labels import label, shown_bounds
+from ladder.market.labels import shown_bounds
 from ladder.market.ladders import Ladders
 from ladder.market.orders import Sizing, suggest
 from ladder.market.rungs import INFINITY
@@ -53,7 +53,7 @@ class Outlook:
         ]
         rungs = self.rungs.with_columns(
             *pl.DataFrame(shown, {"lower": pl.Float64, "upper": pl.Float64}, orient="row"),
-            label=pl.Series([label(*each, whole) for each in shown], dtype=pl.String),
+            label=pl.Series([self.panel.label(*each) for each in shown], dtype=pl.String),
         ).select("case", *RUNG_COLUMNS, "worst_case_loss", "barred")
         note = pl.concat_str(
             pl.col("note").replace("", None), "no order: " + pl.col("barred"), separator="; ", ignore_nulls=True

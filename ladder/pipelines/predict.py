@@ -106,7 +106,7 @@ def _expected(panel: Panel, rows: Ints) -> Bools:
 
 
 def _outlook(task: Task, panel: Panel, rows: Ints, request: Request, remarks: str) -> Outlook:
-    name = task.entry_name(request.entry or (POOL if request.quotes else task.leader))
+    name = task.entry_name(request.entry or (task.default_entry if request.quotes else task.leader))
     forecasts = {each: task.entry(panel.view, each)(panel, rows) for each in [name] + [task.leader] * (name == POOL)}
     ladders = panel.ladders(rows) if request.quotes else panel.ladders(rows).without_quotes()
     return build_outlook(panel, rows, forecasts, ladders, request.sizing, remarks)

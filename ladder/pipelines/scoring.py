@@ -69,7 +69,9 @@ class Scorecard:
             scores = _bucket_scores(
                 panel, rows, forecast.distribution, np.where(forecast.covered, outcomes, np.nan), draws
             )
-            columns = pl.DataFrame(scores | on_ladders.score(forecast.on_ladders), nan_to_null=True)
+            columns = pl.DataFrame(
+                scores | on_ladders.score(forecast.on_ladders) | dict(forecast.measures), nan_to_null=True
+            )
             part = cases.with_columns(entry=pl.lit(name)).hstack(columns).filter(forecast.covered)
             return part.with_columns(pl.col("thin_books").cast(bool), pl.col("^.*trades$").cast(int))
 

@@ -13,7 +13,7 @@ from ladder.market.rungs import misnamed_station, series_table
 from ladder.pipelines.record import track_record
 from ladder.sources.schedule import FEEDS
 from ladder.store.database import Store
-from ladder.store.tables import BARS, FETCHES, FORECASTS, OBSERVATIONS, READINGS, RESULTS, RUNGS
+from ladder.store.tables import BARS, FETCHES, FORECASTS, OBSERVATIONS, QUESTIONS, READINGS, RESULTS, RUNGS
 from ladder.store.view import View
 
 RECENT_DAYS = 30
@@ -33,6 +33,7 @@ _GROUPS = (
     (OBSERVATIONS, pl.format("truth/{}", "source"), pl.col("source").replace("acis", None)),
     (READINGS, pl.lit("readings"), pl.lit("metar")),
     (BARS, pl.format("bars/{}", "symbol"), pl.lit("yahoo")),
+    (QUESTIONS, pl.format("questions/{}", "source"), pl.lit(None, pl.String)),
     (RUNGS, pl.lit("ladders"), pl.lit("kalshi")),
 )  # fmt: skip
 
@@ -72,7 +73,7 @@ def _sources(view: View) -> pl.DataFrame:
             is_stale = view.as_of - newest > STALE.get(table.name, USUALLY_STALE)
             rows.append(
                 {"source": source, "series": group.height, "first": _day(first), "last": _day(last), "newest": newest}
-                | {"gaps": None if table is BARS else (_day(last) - _day(since)).days + 1 - days}
+                | {"gaps": None if table in (BARS, QUESTIONS) else (_day(last) - _day(since)).days + 1 - days}
                 | {"state": "history" if origin not in downloaded else "stale" if is_stale else "fresh"}
             )
     return pl.DataFrame(rows, infer_schema_length=None)

@@ -1,5 +1,8 @@
 """A backtest's results as sentences and grids."""
 
+from collections.abc import Callable
+from functools import partial
+
 import polars as pl
 
 from ladder.market.orders import UNKNOWN_DEPTH
@@ -54,6 +57,13 @@ def skill(result: Backtest) -> list[Grid]:
     board, leader = result.leaderboard, result.lineup.leader
     baseline, second = result.lineup.references
 
+    is_yes_no = result.task.quantities == ("yes",)
+    spread: dict[str, Callable[[Row], object]] = (
+        {">Brier [95%]": lambda row: with_interval(row, "rps", ".3f")}
+        if is_yes_no
+        else {">RPS": lambda row: number(row["rps"]), ">50 80 90": _coverage}
+    )
+
     def columns(against: str) -> Columns:
         return {
             "entry": lambda row: row["entry"],
@@ -61,17 +71,17 @@ def skill(result: Backtest) -> list[Grid]:
             ">log score": lambda row: number(row["log_score"]),
             f">vs {against} [95%]": lambda row: with_interval(row, f"gain_over_{against}") * (row["entry"] != against),
             f">vs {second[:4]}.": lambda row: number(row[f"gain_over_{second}"], "+.3f") * (row["entry"] != second),
-            f">{result.task.rps_name}": lambda row: number(row["rps"]),
-            ">50 80 90": _coverage,
-        }
+        } | spread
 
     steadiness: Columns = {
         ">month": lambda row: number(row["month_share"], ".0%"),
         ">no best": lambda row: number(row["gain_without_best_month"], "+.3f"),
     }
     main = board.filter(table="main")
-    legend = "Higher log scores are better. 50 80 90: coverage of those intervals, in percent."
-    if main["month_share"].is_not_null().any():
+    legend = "Higher log scores are better." + " 50 80 90: coverage of those intervals, in percent." * (not is_yes_no)
+    if is_yes_no:
+        steadiness = {}
+    elif main["month_share"].is_not_null().any():
         legend += (
             f" month: the share of the variance of the gain over {baseline} that the month explains."
             " no best: that gain without its best month."
@@ -88,15 +98,16 @@ def skill(result: Backtest) -> list[Grid]:
             columns(leader),
             board.filter(table="second").iter_rows(named=True),
         ),
-        Grid.of(
-            "How often the median lay on the side to which the price moved",
-            {
-                "entry": lambda row: row["entry"],
-                ">right [95%]": lambda row: with_interval(row, "direction_right", ".1%"),
-            },
-            [row for row in board.iter_rows(named=True) if row.get("direction_right") is not None],
-        ),
+        _measures(board),
     ]
+
+
+def _measures(board: pl.DataFrame) -> Grid:
+    titles = {"direction_right": "direction right", "answer_mass": "mass on 0 and 1", "leak_rate": "documents dropped"}
+    shown = [name for name in titles if name in board.columns]
+    cells = {f">{titles[name]} [95%]": partial(with_interval, name=name, form=".1%") for name in shown}
+    rows = [row for row in board.iter_rows(named=True) if any(row[name] is not None for name in shown)]
+    return Grid.of("Other measures", {"entry": lambda row: row["entry"], **cells}, rows)
 
 
 def market(result: Backtest) -> list[Grid]:

@@ -56,7 +56,7 @@ def _backtest_charts(result: Backtest) -> Iterator[Chart]:
     baseline, main = result.lineup.references[0], board.filter(table="main")
     if (ranked := main.filter(pl.col("entry") != baseline).drop_nulls(f"gain_over_{baseline}")).height:
         yield charts.intervals(ranked, f"gain_over_{baseline}", f"Gain over {baseline}", "log score; higher is better")
-    if (quoted := main.drop_nulls("gain_over_market")).height:
+    if baseline != "market" and (quoted := main.drop_nulls("gain_over_market")).height:
         yield charts.intervals(
             quoted, "gain_over_market", "Gain over the market", "log score on the ladder; higher is better"
         )

@@ -51,8 +51,25 @@ def _best_edge(rungs: pl.DataFrame) -> str:
     return "no trade" if rungs["quote_time"].is_not_null().any() else "no quotes" if rungs["ticker"][0] else ""
 
 
+def questions(prediction: Prediction) -> list[Grid]:
+    columns: Columns = {
+        "subject": lambda row: row["subject"],
+        "question": lambda row: row["question"][:200],
+        ">yes": lambda row: chance(row["yes"]),
+        ">market": lambda row: chance(row["market_probability"]),
+        "priced on": lambda row: f"{row['freeze_time']:%Y-%m-%d}",
+    }
+    rows = [
+        {**case, "yes": rungs["probability"][-1]} for each in prediction.outlooks for case, rungs in case_rows(each)
+    ]
+    notes = dict.fromkeys(row["note"] for row in rows if row["note"])
+    return [Grid.of(f"Questions, by {rows[0]['entry']}", columns, rows, "\n".join(notes))] if rows else []
+
+
 def summary(prediction: Prediction) -> list[Grid]:
     """A grid for each date and read. A note that many lines share is written once, below."""
+    if prediction.task == "questions":
+        return questions(prediction)
     groups: dict[str, list[Row]] = {}
     for outlook in prediction.outlooks:
         for case, rungs in case_rows(outlook):

@@ -11,6 +11,7 @@ from ladder.arrays import Bools, Floats
 from ladder.scoring.table import ScoreTable
 
 COVERAGES = (50, 80, 90)
+MEASURES = ("direction_right", "answer_mass", "leak_rate")  # which only some tasks and entries have
 SPLITS = ("subject", "month", "quantity")
 
 
@@ -61,8 +62,8 @@ def _skill(table: ScoreTable, entry: str, cases: Bools, others: list[str]) -> di
     row |= table.estimate(table.column(entry, "rps", cases)).columns("rps")
     for percent in COVERAGES:
         row[f"coverage_{percent}"] = _mean(np.where(np.isnan(off_centre), np.nan, off_centre <= percent / 200))
-    if table.has("direction_right"):
-        row |= table.estimate(table.column(entry, "direction_right", cases)).columns("direction_right")
+    for name in filter(table.has, MEASURES):
+        row |= table.estimate(table.column(entry, name, cases)).columns(name)
     for other in others:
         row |= table.estimate(table.gain(entry, other, cases)).columns(f"gain_over_{other}")
     return row

@@ -21,7 +21,7 @@ from ladder.store.cache import digest
 from ladder.store.database import Store
 from ladder.store.view import View
 
-LOOK_BACK = timedelta(hours=23)
+LOOK_BACK = timedelta(hours=21)
 LOOK_AHEAD = timedelta(days=9)
 
 Case = dict[str, Any]
@@ -45,9 +45,8 @@ def _due(task: Task, sealed: Round, store: Store, now: datetime) -> list[tuple[P
     """The cases whose read has come, and that the ledger lacks. A dry run reaches back over its whole window."""
     done, due = Ledger(sealed).keys(), []
     for panel, rows in window_cases(task, sealed.spec, View(store, now), now.date() + LOOK_AHEAD):
-        come = panel.cases[rows].filter(
-            pl.col("read_at") <= now, (pl.col("read_at") > now - LOOK_BACK) | sealed.lock.dry_run
-        )
+        is_recent = (panel.deadlines(rows) > now - LOOK_BACK) | sealed.lock.dry_run
+        come = panel.cases[rows].filter(is_recent, pl.col("read_at") <= now)
         if wanted := [case["case"] for case in come.iter_rows(named=True) if key_of(case) not in done]:
             due.append((panel, np.array(wanted)))
     return due

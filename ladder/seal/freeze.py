@@ -30,7 +30,9 @@ REGISTERED = "round "  # the start of the name of a flag that holds a spec's pat
 
 def window_cases(task: Task, spec: RoundSpec, view: View, last: date) -> Iterator[tuple[Panel, Ints]]:
     for panel in task.panels(view, spec.read or task.standard_read, min(last, spec.window.last)):
-        inside = panel.cases.filter(task.shows(), pl.col("date") >= spec.window.first, panel.is_due)
+        inside = panel.cases.filter(
+            task.shows(), pl.col("date").is_between(spec.window.first, spec.window.last), panel.is_due
+        )
         yield panel, inside["case"].to_numpy()
 
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import logging
 import platform
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import metadata
@@ -83,11 +84,13 @@ class Round:
             raise LadderError(f"{self.lock_path} is damaged. Restore it from the round's git branch.") from None
 
     def entries(self, task: Task, view: View) -> dict[str, Entry]:
-        """An entry's own file is found from the spec's folder, wherever cron starts."""
-        return {
-            name: task.entry(view, str(self.spec_path.parent / name) if ".py:" in name else name)
+        """An entry's own file or adapter is found from the spec's folder, wherever cron starts."""
+        folder = self.spec_path.parent
+        placed = (
+            str(folder / name) if ".py:" in name else name.replace("adapter:", f"adapter:{folder}/")
             for name in self.spec.names
-        }
+        )
+        return {name: task.entry(view, each) for name, each in zip(self.spec.names, placed, strict=True)}
 
     def path_of(self, name: str) -> Path:
         kind, rest = name.split("/", 1)
@@ -100,6 +103,8 @@ class Round:
 
     def sealed_names(self) -> list[str]:
         own_entries = [name.rsplit(":", 1)[0] for name in self.spec.names if ".py:" in name]
+        for adapter in re.findall(r"adapter:([^+\n]+)", "\n".join(self.spec.names)):
+            own_entries += [f"{adapter}/{file.name}" for file in sorted(self.path_of(f"spec/{adapter}").iterdir())]
         return [
             *(f"spec/{name}" for name in (self.spec_path.name, *own_entries)),
             "round/parameters.json",

@@ -92,13 +92,14 @@ class Http:
         params: Mapping[str, Any] | None = None,
         body: object = None,
         byte_range: tuple[int, int | None] | None = None,
+        headers: Mapping[str, str] | None = None,
         cost: float = 1,
         host: Callable[[str], str] = str,
     ) -> T:
         """The first mirror's reply that `parse` can read. With a `body`, it is a POST."""
         errors: list[SourceError] = []
+        headers = {"Range": f"bytes={byte_range[0]}-{byte_range[1] or ''}"} if byte_range else headers
         for base in self.services[service].urls:
-            headers = {"Range": f"bytes={byte_range[0]}-{byte_range[1] or ''}"} if byte_range else {}
             with self._lock:
                 request = self._client.build_request(
                     "POST" if body else "GET",

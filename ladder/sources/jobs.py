@@ -89,6 +89,7 @@ def missed(item: str, moment: datetime) -> Span:
 @dataclass(frozen=True)
 class Context:
     http: "Http"
+    view: View
     coverage: Coverage
     catalog: Catalog
     cache: Path

@@ -37,3 +37,6 @@ open-meteo-previous:
 yahoo:
   urls: [https://query2.finance.yahoo.com, https://query1.finance.yahoo.com]
   per_second: 2
+llm:  # OPENAI_BASE_URL takes its place
+  urls: [https://api.openai.com/v1]
+  timeout: 300

@@ -8,7 +8,7 @@ import polars as pl
 from ladder import clock
 from ladder.catalog import Catalog
 from ladder.store.database import Store
-from ladder.store.tables import FLAGS, RESULTS, RUNGS, TABLES, TIME, Table
+from ladder.store.tables import FLAGS, OUTCOMES, TABLES, TIME, Table
 from ladder.store.view import EPOCH, View
 
 REPORT_DELAY = timedelta(hours=6)
@@ -102,13 +102,13 @@ def _is_in(columns: list[str], other: pl.DataFrame) -> pl.Expr:
 
 
 def append_named(store: Store, name: str, rows: pl.DataFrame) -> Added:
-    """As `append`, for rows in the form of an imported file: the outcomes of rungs become rows of their own."""
+    """As `append`, for rows in the form of an imported file: outcomes become rows of their own."""
     with store.transaction():
         listed = append(store, TABLES[name], rows)
-        if name != RUNGS.name or "result" not in rows.columns:
+        if name not in OUTCOMES or OUTCOMES[name][1] not in rows.columns:
             return listed
-        outcomes = rows.filter(pl.col("result").is_not_null()).with_columns(available_at="settled_at")
-        settled = append(store, RESULTS, outcomes)
+        table, outcome, known = OUTCOMES[name]
+        settled = append(store, table, rows.drop_nulls(outcome).with_columns(available_at=known))
     return Added(max(listed.new, settled.new), max(listed.changed, settled.changed))
 
 

@@ -17,7 +17,7 @@ def cached(
     keys: Sequence[bytes],
     batches: Callable[[list[int]], list[list[int]]],
     compute: Callable[[list[int]], Sequence[str]],
-    name: str,
+    name: str = "",
 ) -> list[str]:
     """A text for each key. The places of absent keys are cut into `batches`, each computed and kept in turn."""
     with connect(home / "cache" / "results.sqlite") as connection:
@@ -26,7 +26,7 @@ def cached(
             key: row[0] for key in keys for row in connection.execute("SELECT value FROM results WHERE key = ?", (key,))
         }
         absent = batches(list({key: place for place, key in enumerate(keys) if key not in found}.values()))
-        for batch in progress.track(absent, name, len(absent)) if absent else ():
+        for batch in progress.track(absent, name, len(absent)) if name and absent else absent:
             fresh = dict(zip((keys[place] for place in batch), compute(batch), strict=True))
             connection.execute("BEGIN IMMEDIATE")
             with connection:

@@ -8,7 +8,7 @@ from ladder.catalog import Catalog
 from ladder.errors import InputError, unknown
 from ladder.files import replacing
 from ladder.store.formats import FORMATS
-from ladder.store.tables import RESULTS, RUNGS
+from ladder.store.tables import OUTCOMES
 from ladder.store.view import View
 from ladder.tabular import write_table
 
@@ -17,9 +17,10 @@ def export_table(view: View, catalog: Catalog, name: str, path: Path) -> int:
     if name not in FORMATS:
         raise unknown("table", name, FORMATS)
     rows = view.versions(FORMATS[name].table).sort(FORMATS[name].table.key)
-    if name == RUNGS.name:
-        outcomes = view.versions(RESULTS).rename({"available_at": "settled_at"})
-        rows = rows.join(outcomes, on=RUNGS.identity, how="left", maintain_order="left_right")
+    if name in OUTCOMES:
+        table, _, known = OUTCOMES[name]
+        outcomes = view.versions(table).rename({"available_at": known})
+        rows = rows.join(outcomes, on=table.identity, how="left", maintain_order="left_right")
     if "station" in rows.columns:
         units = {key: station.unit for key, station in catalog.stations.items()}
         rows = rows.with_columns(unit=pl.col("station").replace_strict(units, default=None))

@@ -12,6 +12,7 @@ from ladder.errors import InputError
 from ladder.store import tables
 from ladder.store.append import with_day_end
 from ladder.store.cells import Conventions, typed
+from ladder.store.question_checks import check_answers, check_documents, check_questions
 from ladder.store.sheet import DATE_PART, Sheet, read_sheet
 from ladder.store.strikes import strikes_from_rules
 from ladder.store.tables import NUMBER, TEXT, TIME, Schema, Table
@@ -28,7 +29,7 @@ _LOWER_CASE = ("quantity", "model", "feed", "source", "strike_type", "result")
 class Format:
     table: Table
     required: tuple[str, ...]
-    check: Callable[[Sheet, Catalog], Sheet]
+    check: Callable[[Sheet, Catalog, Conventions], Sheet]
     extra: Schema = field(default_factory=dict)
     aliases: Mapping[str, str] = field(default_factory=dict)
 
@@ -49,14 +50,17 @@ def read_columns(sheet: Sheet, schema: Schema, required: tuple[str, ...], conven
 
 
 def read_rows(path: Path, form: Format, catalog: Catalog, conventions: Conventions) -> pl.DataFrame:
+    return checked_rows(read_sheet(path, form.table.schema | form.extra, form.aliases), form, catalog, conventions)
+
+
+def checked_rows(sheet: Sheet, form: Format, catalog: Catalog, conventions: Conventions) -> pl.DataFrame:
     schema = form.table.schema | form.extra
-    sheet = read_sheet(path, schema, form.aliases)
     if conventions.symbol and "symbol" in schema:
         sheet = sheet.with_columns(pl.lit(conventions.symbol).alias("symbol"))
     if DATE_PART in sheet.rows.columns and "start_time" in sheet.rows.columns:
         sheet = sheet.with_columns(pl.concat_str(DATE_PART, "start_time", separator=" ").alias("start_time"))
     sheet = read_columns(sheet, schema, form.required, conventions)
-    return form.check(sheet, catalog).rows
+    return form.check(sheet, catalog, conventions).rows
 
 
 def one_of(sheet: Sheet, column: str, choices: tuple[str, ...]) -> None:
@@ -72,7 +76,7 @@ def _known_stations(sheet: Sheet, catalog: Catalog) -> None:
     )
 
 
-def _forecasts(sheet: Sheet, catalog: Catalog) -> Sheet:
+def _forecasts(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
     _known_stations(sheet, catalog)
     one_of(sheet, "quantity", TEMPERATURES)
     sheet.refuse(pl.col("spread") < 0, "spread", "{value} is negative. A spread is a standard deviation.")
@@ -84,14 +88,14 @@ def _forecasts(sheet: Sheet, catalog: Catalog) -> Sheet:
     return check_units(sheet.with_columns(pl.col("feed").fill_null(IMPORTED)), catalog, ("model", "feed"))
 
 
-def _observations(sheet: Sheet, catalog: Catalog) -> Sheet:
+def _observations(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
     _known_stations(sheet, catalog)
     one_of(sheet, "quantity", TEMPERATURES)
     sheet = sheet.with_columns(pl.col("source").fill_null(IMPORTED), with_day_end(sheet.rows, catalog)["day_end"])
     return check_units(sheet, catalog)
 
 
-def _readings(sheet: Sheet, catalog: Catalog) -> Sheet:
+def _readings(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
     _known_stations(sheet, catalog)
     _not_known_before(sheet, "time")
     return check_units(sheet, catalog)
@@ -101,7 +105,7 @@ def _not_known_before(sheet: Sheet, column: str, known: str = "available_at") ->
     sheet.refuse(pl.col(known) < pl.col(column), known, f"{{value}} is before {column}. Check the time zones.")
 
 
-def _rungs(sheet: Sheet, catalog: Catalog) -> Sheet:
+def _rungs(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
     if sheet.rows["strike_type"].has_nulls():
         columns = {"strike_type": TEXT, "floor_strike": NUMBER, "cap_strike": NUMBER}
         stated = [
@@ -121,7 +125,7 @@ def _rungs(sheet: Sheet, catalog: Catalog) -> Sheet:
     return sheet
 
 
-def _quotes(sheet: Sheet, catalog: Catalog) -> Sheet:
+def _quotes(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
     for side in ("yes_bid", "yes_ask"):
         sheet.refuse(~pl.col(side).is_between(0, 1), side, "{value} is not from 0 to 1. Give dollars, not cents.")
         sheet.refuse(pl.col(f"{side}_size") < 0, f"{side}_size", "{value} is negative.")
@@ -129,7 +133,7 @@ def _quotes(sheet: Sheet, catalog: Catalog) -> Sheet:
     return sheet
 
 
-def _bars(sheet: Sheet, catalog: Catalog) -> Sheet:
+def _bars(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
     for column in tables.BARS.values:
         sheet.refuse(pl.col(column) <= 0, column, "{value} is not a positive price.")
     if sheet.rows["end_time"].null_count() == sheet.rows.height:
@@ -154,6 +158,8 @@ def _bar_ends(sheet: Sheet, catalog: Catalog) -> pl.Series:
     return ends
 
 
+_ANSWER: Schema = {"outcome": TEXT, "resolved_at": TEXT}  # as text, since each may be written in two ways
+ANSWER_FORMAT = Format(tables.ANSWERS, ("id", "outcome"), check_answers, _ANSWER)
 FORMATS = {
     form.table.name: form
     for form in (
@@ -188,5 +194,7 @@ FORMATS = {
             dict.fromkeys(("datetime", "date_time", "timestamp", "time", "date", "open_time", "gmt_time"), "start_time")
             | {"ticker": "symbol", "last": "close"},
         ),
+        Format(tables.QUESTIONS, ("id", "question", "freeze_time"), check_questions, _ANSWER),
+        Format(tables.DOCUMENTS, ("published_at", "text"), check_documents, {"captured_at": TIME}),
     )
 }

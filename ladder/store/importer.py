@@ -1,6 +1,7 @@
 """`ladder import`: users' files into the store, all or nothing."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,19 +9,20 @@ from pathlib import Path
 import polars as pl
 import yaml
 
-from ladder.catalog import CATALOG_FILES, load_catalog, merged
+from ladder.catalog import CATALOG_FILES, Catalog, load_catalog, merged
 from ladder.errors import InputError, unknown
 from ladder.files import write_text
 from ladder.specs import read_yaml
 from ladder.store.append import Added, append_named
 from ladder.store.cells import Conventions
 from ladder.store.database import Store
-from ladder.store.formats import FORMATS, read_rows
+from ladder.store.forecastbench import read_forecastbench
+from ladder.store.formats import ANSWER_FORMAT, FORMATS, checked_rows, read_rows
 from ladder.store.sheet import PARQUET_SUFFIXES, plain_name
 
 log = logging.getLogger(__name__)
 
-SUFFIXES = (".csv", ".tsv", ".txt", *PARQUET_SUFFIXES)
+SUFFIXES = (".csv", ".tsv", ".txt", ".json", *PARQUET_SUFFIXES)
 
 
 @dataclass(frozen=True)
@@ -41,9 +43,7 @@ def import_files(
     catalog = load_catalog(store.home, *folders)
     if not files and not any((folder / name).exists() for folder in folders for name in CATALOG_FILES):
         raise InputError(f"Nothing to import in {paths[0]}. Name each file for its table: {', '.join(FORMATS)}.")
-    checked = [
-        (path, name, read_rows(path, FORMATS[name], catalog, conventions or Conventions())) for path, name in files
-    ]
+    checked = [(path, *_read(path, name, catalog, conventions or Conventions())) for path, name in files]
     imported = []
     with store.transaction():
         for path, name, rows in checked:
@@ -54,7 +54,18 @@ def import_files(
     return imported
 
 
+def _read(path: Path, name: str, catalog: Catalog, conventions: Conventions) -> tuple[str, pl.DataFrame]:
+    if path.suffix.lower() != ".json":
+        return name, read_rows(path, FORMATS[name], catalog, conventions)
+    name, sheet = read_forecastbench(path)
+    return name, checked_rows(
+        sheet, FORMATS.get(name, ANSWER_FORMAT), catalog, conventions
+    ) if sheet.rows.height else sheet.rows
+
+
 def _table_named_by(path: Path) -> str | None:
+    if path.suffix.lower() == ".json" and re.match(r"\d{4}-\d\d-\d\d[-_]", path.name):  # as ForecastBench names them
+        return "questions"
     words = plain_name(path.stem).split("_")
     return next((name for word in words for name in FORMATS if word in (name, name.removesuffix("s"))), None)
 

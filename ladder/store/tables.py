@@ -94,6 +94,17 @@ BARS = Table(
     {"end_time": TIME},
     {"open": NUMBER, "high": NUMBER, "low": NUMBER, "close": NUMBER},
 )
+QUESTIONS = Table(
+    "questions",
+    {"source": TEXT},
+    {"due_date": DATE, "id": TEXT},
+    dict.fromkeys(("question", "background", "resolution_criteria", "url"), TEXT)
+    | {"freeze_time": TIME, "market_probability": NUMBER},
+)
+ANSWERS = Table("answers", {"source": TEXT, "id": TEXT}, {}, {"outcome": NUMBER})
+DOCUMENTS = Table(
+    "documents", {"origin": TEXT}, {"published_at": TIME, "id": TEXT}, {"title": TEXT, "text": TEXT, "url": TEXT}
+)
 FEES = Table("fees", {"series": TEXT}, {"since": TIME}, {"multiplier": NUMBER})
 FETCHES = Table("fetches", {"source": TEXT}, {"since": TIME, "item": TEXT, "until": TIME}, {})
 PREDICTIONS = Table(
@@ -103,5 +114,23 @@ FLAGS = Table("flags", {"name": TEXT}, {}, {"value": TEXT})
 
 TABLES = {
     table.name: table
-    for table in (FORECASTS, OBSERVATIONS, READINGS, RUNGS, RESULTS, QUOTES, BARS, FEES, FETCHES, PREDICTIONS, FLAGS)
+    for table in (
+        FORECASTS,
+        OBSERVATIONS,
+        READINGS,
+        RUNGS,
+        RESULTS,
+        QUOTES,
+        BARS,
+        QUESTIONS,
+        ANSWERS,
+        DOCUMENTS,
+        FEES,
+        FETCHES,
+        PREDICTIONS,
+        FLAGS,
+    )
 }
+
+# In a file, an outcome shares a row with what it settles. In the store it is a row of its own, with its own time.
+OUTCOMES = {RUNGS.name: (RESULTS, "result", "settled_at"), QUESTIONS.name: (ANSWERS, "outcome", "resolved_at")}

@@ -6,7 +6,7 @@ from ladder.catalog import Catalog
 from ladder.entries.task import Selection, Task
 from ladder.errors import unknown
 
-TASKS = {"weather": "WeatherTask", "prices": "PriceTask"}
+TASKS = {"weather": "WeatherTask", "prices": "PriceTask", "questions": "QuestionTask"}
 
 
 def make_task(name: str, catalog: Catalog, selection: Selection) -> Task:

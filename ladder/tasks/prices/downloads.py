@@ -39,6 +39,8 @@ class PriceDownloads:
         yield from self.kalshi.history_jobs(list(self.underlyings), first, last, USUAL_RUNGS)
 
     def for_targets(self, targets: Sequence[Target]) -> Iterator[tuple[float, Job]]:
+        if not targets:
+            return
         series, last = list(self.underlyings), max(target.date for target in targets)
         first = min(target.date for target in targets) - LADDER_DAYS * DAY
         live = [target.live for target in targets]

@@ -60,6 +60,8 @@ class WeatherDownloads:
         yield from self._history(dict.fromkeys([*DEPTHS, *self.previous_feeds], first), last, parse_read(read), last)
 
     def for_targets(self, targets: Sequence[Target]) -> Iterator[tuple[float, Job]]:
+        if not targets:
+            return
         first, last = min(target.date for target in targets), max(target.date for target in targets)
         live = [target.date for target in targets if target.live]
         needed = chain(

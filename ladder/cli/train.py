@@ -1,0 +1,60 @@
+"""`ladder train`"""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Option
+
+from ladder.cli.options import Offline
+from ladder.errors import InputError
+
+
+def train(
+    out: Annotated[Path, Option(metavar="DIR", help="A new folder for the adapter.")],
+    train_until: Annotated[str, Option(metavar="TIME", help="Train on what was answered by then.")],
+    method: Annotated[Literal["lora", "grpo"], Argument(help="lora, or grpo with tools.")] = "lora",
+    validate_until: Annotated[
+        str | None, Option(metavar="TIME", help="lora: choose the epoch on later questions answered by then.")
+    ] = None,
+    model: Annotated[str, Option(metavar="M", help="smollm2, or hf:NAME.")] = "smollm2",
+    limit: Annotated[
+        int | None, Option(min=1, help="Sample this many questions, and a third as many to validate.")
+    ] = None,
+    seed: Annotated[int, Option(min=0)] = 0,
+    search: Annotated[bool, Option("--search", help="Put dated documents in the prompts.")] = False,
+    epochs: Annotated[int, Option(min=1, help="lora")] = 3,
+    teacher: Annotated[str | None, Option(metavar="ENTRY", help="lora: learn its forecasts, not the outcomes.")] = None,
+    control: Annotated[Literal["shuffled", "format"] | None, Option(help="lora: train a control.")] = None,
+    inspect: Annotated[bool, Option("--inspect", help="lora: also vary its strength, and remove each layer.")] = False,
+    steps: Annotated[int, Option(min=1, help="grpo")] = 100,
+    tokens: Annotated[int, Option(min=1, help="grpo: the longest answer, with its tool calls.")] = 512,
+    highs: Annotated[bool, Option("--highs", help="grpo: also train on the stations' daily highs.")] = False,
+    offline: Offline = False,
+) -> None:
+    """Train a language model on answered questions. Use the result as --entry adapter:DIR."""
+    from ladder import clock, extras
+    from ladder.pipelines.workspace import open_workspace
+    from ladder.report.figures import number
+    from ladder.report.grid import Grid
+    from ladder.report.terminal import show
+    from ladder.store.view import View
+    from ladder.tabular import write_table
+    from ladder.tasks.questions.grpo import train_grpo
+    from ladder.tasks.questions.lora import Plan, train_lora
+    from ladder.tasks.questions.panel import QuestionPanel
+
+    extras.offline.set(offline)
+    until = clock.parse_time(train_until, "--train-until")
+    later = clock.parse_time(validate_until, "--validate-until") if validate_until else until
+    if method == "lora" and later <= until:
+        raise InputError("lora needs a --validate-until that is after --train-until.")
+    if out.exists() and (out.is_file() or any(out.iterdir())):
+        raise InputError(f"{out} is not empty. Choose a new folder, so that no adapter is lost.")
+    plan = Plan(model, out, until, later, limit, seed, epochs, teacher, control, search, inspect)
+    with open_workspace() as workspace:
+        panel = QuestionPanel(View(workspace.store, later), workspace.catalog, "freeze")
+        trials = train_lora(panel, plan) if method == "lora" else train_grpo(panel, plan, steps, tokens, highs)
+    write_table(trials, out / "trials.csv")
+    rows = [[name, *map(number, values)] for name, *values in trials.iter_rows()]
+    title = "On the validation questions" if method == "lora" else "Rewards"
+    show(Grid(title, trials.columns, rows, [False] + [True] * (trials.width - 1), f"The adapter is in {out}."))

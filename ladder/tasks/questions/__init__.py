@@ -1,0 +1,1 @@
+"""Yes/no questions, and language models as forecasters."""
