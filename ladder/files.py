@@ -25,11 +25,11 @@ def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """A user's text file, in whichever encoding it was saved."""
+    """A user's text file, in any encoding that editors and spreadsheets save by default."""
     import charset_normalizer
 
     check_size(path, limit)
-    decoded = charset_normalizer.from_path(path).best()
+    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
     if decoded is None:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
     return io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)

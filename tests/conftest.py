@@ -4,7 +4,7 @@ import socket
 import subprocess
 import sys
 from dataclasses import dataclass
-from datetime import UTC, date, datetime
+from datetime import UTC, date, datetime, timedelta
 from pathlib import Path
 
 import numpy as np
@@ -125,6 +125,30 @@ def mock(home):
     with stamina.set_testing(True, attempts=3, cap=True):
         yield server
     server.close()
+
+
+@pytest.fixture
+def endpoint(mock, monkeypatch):
+    monkeypatch.setenv("OPENAI_BASE_URL", f"{mock.url}/llm")
+    monkeypatch.delenv("OPENAI_API_KEY", raising=False)
+    return mock
+
+
+@pytest.fixture
+def questions(load):
+    """Simulated: one a day from 2026-01-01, answered five days on, and a document a day. Returns their rows."""
+    start, random = datetime(2026, 1, 1, 12, tzinfo=UTC), np.random.default_rng(0)
+    times = [start + timedelta(days=n) for n in range(70)]
+    chances = random.uniform(0.05, 0.7, len(times)).round(2)
+    rows = pl.DataFrame(
+        {"source": "simulated", "id": f"q{n}", "question": f"Will council vote {n} on the bridge pass?"}
+        | {"freeze_time": time, "due_date": time.date() + timedelta(days=3), "market_probability": chance}
+        | {"outcome": int(random.random() < chance), "resolved_at": time + timedelta(days=5)}
+        for n, (time, chance) in enumerate(zip(times, chances, strict=True))
+    )
+    news = [{"published_at": time, "text": f"The council spoke of the bridge on {time:%B %d}."} for time in times]
+    load(questions=rows, documents=news)
+    return rows
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ from ladder.store.tables import NUMBER, TABLES
 from ladder.store.view import View
 from ladder.tasks import make_task
 
-STAND_INS = [f"chronos-2{variant}" for variant in VARIANTS]
+PRETRAINED = [f"chronos-2{variant}" for variant in VARIANTS]
+ASKED = ["api:m+tools", "api:m+judge+prompts", "api:m+search+calibrated+mix", "market+calibrated"]
 RENAMED = {
     "model": "newcomer",
     "feed": "other",
@@ -22,6 +23,7 @@ RENAMED = {
     "station": "KDEN",
     "result": "yes",
     "outcome": 1.0,
+    "text": "The council vote on the bridge has passed.",
 }
 
 
@@ -87,7 +89,8 @@ def forecasts_at(home, task_name, subjects, read, day, names=None, extra=None):
     with open_workspace(home) as workspace:
         view = View(workspace.store)
         task = make_task(task_name, workspace.catalog, Selection(subjects))
-        entries = {name: task.entry(view, name) for name in names or [*task.entries(view), *STAND_INS]} | (extra or {})
+        names = names or [*task.entries(view), *(ASKED if task_name == "questions" else PRETRAINED)]
+        entries = {name: task.entry(view, name) for name in names} | (extra or {})
         found, reads = {name: [] for name in entries}, set()
         for panel in task.panels(view, read, day + timedelta(days=20)):
             rows = panel.cases.filter(pl.col("subject").is_in(subjects), pl.col("date") >= day, panel.is_due)[

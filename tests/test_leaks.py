@@ -1,4 +1,4 @@
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
@@ -9,6 +9,7 @@ from pytest import approx
 import ladder
 from ladder.entries.panel import Forecast
 from ladder.tasks import TASKS
+from ladder.tasks.questions.tools import Tools
 
 # Task, subjects, read and date. Every entry that the task lists is tried, so a new one is covered at once.
 READS = [
@@ -19,11 +20,13 @@ READS = [
     ("weather", ["KNYC", "KLAX"], "18:30", date(2026, 2, 17)),
     ("prices", ["spx"], "24h", date(2026, 3, 2)),
     ("prices", ["gold"], "6h", date(2026, 2, 11)),
+    ("questions", ["simulated/q58"], "freeze", date(2026, 3, 3)),
+    ("questions", ["simulated/q57"], "due", date(2026, 3, 2)),
 ]
 
 
 @pytest.fixture
-def rough(simulated, stand_in_model):
+def rough(simulated, stand_in_model, questions, endpoint):
     tables = roughen(dump(simulated), np.random.default_rng(0))
     restore(simulated, tables)
     return tables
@@ -36,7 +39,7 @@ def test_every_task_is_covered():
 @pytest.mark.parametrize(("task", "subjects", "read", "day"), READS)
 def test_nothing_known_after_a_read_changes_its_forecasts(rough, home, tmp_path, task, subjects, read, day):
     before, read_at = forecasts_at(home, task, subjects, read, day)
-    assert sum(np.isfinite(each).any() for each in before.values()) >= len(before) - 5
+    assert sum(np.isnan(each).all() for each in before.values()) <= (5 if task != "questions" else 0)
     for seed, folder in enumerate([home, tmp_path / "cold", home]):
         restore(folder, other_future(rough, read_at, np.random.default_rng([seed, day.toordinal()])))
         after, _ = forecasts_at(folder, task, subjects, read, day, names=list(before))
@@ -54,6 +57,16 @@ def test_a_leaky_entry_is_caught(rough, home):
     before, read_at = forecasts_at(home, *READS[0], names=["copy"], extra=extra)
     restore(home, other_future(rough, read_at, np.random.default_rng(1)))
     assert leaking(before, forecasts_at(home, *READS[0], names=["copy"], extra=extra)[0]) == list(extra)
+
+
+def test_a_tool_that_saw_a_day_ahead_would_be_caught(rough, home, monkeypatch):
+    reset = Tools.reset
+    monkeypatch.setattr(
+        Tools, "reset", lambda self, read_at: reset(self, str(datetime.fromisoformat(read_at) + timedelta(days=1)))
+    )
+    before, read_at = forecasts_at(home, *READS[-2], names=["api:m+tools"])
+    restore(home, other_future(rough, read_at, np.random.default_rng(1)))
+    assert leaking(before, forecasts_at(home, *READS[-2], names=list(before))[0]) == ["api:m+tools"]
 
 
 def test_a_researchers_entry_cannot_leak_even_by_using_all_that_it_is_given(rough, home, tmp_path):

@@ -1,5 +1,6 @@
 """Real pretrained weights against direct calls of their libraries: `make test-models`."""
 
+import json
 from datetime import UTC, datetime
 
 import numpy as np
@@ -9,6 +10,7 @@ from pytest import approx
 
 import ladder
 from ladder.entries.pretrained import CHECKPOINTS
+from ladder.tasks.questions.local import SHORT_NAMES
 
 pytestmark = pytest.mark.models
 
@@ -54,3 +56,56 @@ def test_any_checkpoint_by_name_and_on_weather(simulated):
     assert result.leaderboard["log_score"][0] == approx(result.leaderboard["log_score"][1])
     assert result.leaderboard["gain_over_copy"][0] > -0.3
     assert "release date is unknown" in result.notes["note"][0]
+
+
+def adapter_size(folder):
+    from safetensors.numpy import load_file
+
+    return sum(
+        abs(each).sum() for name, each in load_file(folder / "adapter_model.safetensors").items() if "_B" in name
+    )
+
+
+def test_a_local_model_is_read_through_its_logits(questions):
+    import torch
+    from transformers import AutoModelForCausalLM, AutoTokenizer
+
+    name, revision, _ = SHORT_NAMES["smollm2"]
+    tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
+    model = AutoModelForCausalLM.from_pretrained(name, revision=revision, dtype=torch.float32)
+    prompt = (
+        "Today is 2026-01-10.\nQuestion: Will council vote 9 on the bridge pass?\n"
+        "Will this question resolve yes? Answer 1 for yes or 0 for no, and nothing else."
+    )
+    chat = tokenizer.apply_chat_template(
+        [{"role": "user", "content": prompt}], add_generation_prompt=True, return_tensors="pt"
+    )
+    no, yes = model(**chat).logits[0, -1].softmax(0)[tokenizer.convert_tokens_to_ids(["0", "1"])].tolist()
+    result = ladder.backtest("questions", start="2026-01-13", end="2026-01-15", entry="smollm2")  # padded in a batch
+    (score,) = result.scores.filter(entry="smollm2", subject="simulated/q9").rows(named=True)
+    assert score["log_score"] == approx(np.log((yes if score["outcome"] else no) / (yes + no)), abs=1e-3)
+    assert score["answer_mass"] == approx(yes + no, rel=1e-2)
+
+
+def test_an_adapter_learns_its_teacher_and_forecasts_only_what_came_later(questions, cli, tmp_path):
+    out = tmp_path / "adapter"
+    split = "--train-until", "2026-02-01", "--validate-until", "2026-02-20", "--limit", 12
+    cli("train", "--out", out, *split, "--epochs", 2, "--teacher", "market")
+    config = json.loads((out / "adapter_config.json").read_text())
+    assert (config["r"], sorted(config["target_modules"])) == (16, ["q_proj", "v_proj"])
+    trials = pl.read_csv(out / "trials.csv")
+    assert "kept" in trials.sort("log_score")["trial"][-1]
+    scores = ladder.backtest(
+        "questions", start="2026-02-21", end="2026-02-25", entry=[f"adapter:{out}", "smollm2"]
+    ).scores
+    adapted, raw = (scores.filter(entry=name).drop_nulls("log_score") for name in (f"adapter:{out}", "smollm2"))
+    assert adapted["subject"].to_list() == ["simulated/q50", "simulated/q51", "simulated/q52"]
+    assert adapted["answer_mass"].min() > raw["answer_mass"].max()
+    assert "is not empty" in cli("train", "--out", out, *split, status=2).err
+
+
+def test_grpo_changes_the_weights(simulated, questions, cli, tmp_path):
+    out = tmp_path / "grpo"
+    cli("train", "grpo", "--out", out, "--train-until", "2026-02-01", "--limit", 4, "--steps", 2, "--tokens", 12)
+    assert pl.read_csv(out / "trials.csv")["reward_sd"].max() > 0
+    assert adapter_size(out) > 0  # LoRA's B matrices start at zero

@@ -48,6 +48,12 @@ def _filled(sheet: Sheet, column: str) -> pl.Series:
 
 def _numbers(sheet: Sheet, column: str) -> pl.Series:
     cells = sheet.rows[column]
+    if cells.dtype == TEXT and (dotted := cells.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$")).any():
+        commas = sheet.rows.select(pl.col(TEXT).str.contains(r"^[+-]?\d+,(\d{1,2}|\d{4,})$").any()).row(0, named=True)
+        if any(commas.values()) and not commas[column]:
+            sheet.refuse(
+                dotted, column, "the point in {value} could mark thousands, since the file has decimal commas."
+            )
     plain = cells.cast(NUMBER, strict=False)
     if plain.null_count() == cells.null_count():
         return plain

@@ -58,9 +58,9 @@ def _read(path: Path, name: str, catalog: Catalog, conventions: Conventions) -> 
     if path.suffix.lower() != ".json":
         return name, read_rows(path, FORMATS[name], catalog, conventions)
     name, sheet = read_forecastbench(path)
-    return name, checked_rows(
-        sheet, FORMATS.get(name, ANSWER_FORMAT), catalog, conventions
-    ) if sheet.rows.height else sheet.rows
+    if sheet.rows.is_empty():
+        return name, sheet.rows
+    return name, checked_rows(sheet, FORMATS.get(name, ANSWER_FORMAT), catalog, conventions)
 
 
 def _table_named_by(path: Path) -> str | None:
@@ -81,7 +81,7 @@ def _tables_in(path: Path, table: str | None) -> list[tuple[Path, str]]:
         return [(each, name) for each, name in named.items() if name]
     if path.name in CATALOG_FILES:
         return []
-    if name := table or _table_named_by(path):
+    if name := table or ("questions" if path.suffix.lower() == ".json" else _table_named_by(path)):
         return [(path, name)]
     raise InputError(f"Cannot tell what {path} holds. Name it for its table, or pass --table: {', '.join(FORMATS)}.")
 

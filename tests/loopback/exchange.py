@@ -139,6 +139,9 @@ def kalshi(path, query):
         return {"series_fee_change_arr": []}
     if path.startswith("series/"):
         return {"series": {"fee_type": "quadratic", "fee_multiplier": 1}}
+    if single := re.fullmatch(r"(historical/)?markets/([\w.]+-[\w.-]+)", path):
+        market = _find(single[2])
+        return {"market": market} if market and (_is_archived if single[1] else _is_live)(market) else NOT_FOUND
     periods = (int(query["end_ts"][0]) - int(query["start_ts"][0])) / 3600
     if path == "markets/candlesticks":
         tickers = query["market_tickers"][0].split(",")

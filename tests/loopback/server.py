@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import yaml
 
-from loopback import exchange, grids, prices, stations
+from loopback import chat, exchange, grids, prices, stations
 
 ROUTES = {
     "ecmwf": grids.ecmwf,
@@ -22,6 +22,7 @@ ROUTES = {
     "acis": stations.acis,
     "kalshi": exchange.kalshi,
     "yahoo": prices.yahoo,
+    "llm": chat.inquisitive,
     "open-meteo": stations.open_meteo,
     "open-meteo-single": stations.open_meteo,
     "open-meteo-previous": stations.open_meteo,
@@ -54,6 +55,7 @@ class _Handler(BaseHTTPRequestHandler):
         posted = self.rfile.read(int(self.headers.get("Content-Length", 0)))
         _, service, path = url.path.split("/", 2)
         effect = mock.receive(self.path)
+        mock.authorizations.add(self.headers.get("Authorization"))
         time.sleep(mock.latency)
         if isinstance(effect, int):
             return self._send(effect, b"<Error><Code>SlowDown</Code></Error>")
@@ -96,7 +98,7 @@ class Mock:
     def __init__(self, latency=0.0):
         self.latency, self.headers = latency, {}
         self.requests, self.faults, self.bytes_sent = [], [], 0
-        self.routes = dict(ROUTES)
+        self.routes, self.authorizations = dict(ROUTES), set()
         self.stopped, self._lock = threading.Event(), threading.Lock()
         ThreadingHTTPServer.request_queue_size = 128
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
