@@ -1,5 +1,6 @@
 """What the entries that run pretrained weights share."""
 
+import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
@@ -14,6 +15,8 @@ offline: ContextVar[bool] = ContextVar("offline", default=False)
 @contextmanager
 def needing(extra: str, name: str) -> Iterator[None]:
     """Around the imports and the loading of a model."""
+    os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", str(not sys.stderr.isatty()))
+    os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
     try:
         with redirect_stdout(sys.stderr):
             yield

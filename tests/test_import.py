@@ -96,9 +96,15 @@ def test_files_as_people_save_them(import_text, stored, text):
     ]
 
 
-def test_utf_16(import_text, stored):
-    import_text(HEADER + GOOD, encoding="utf-16")
-    assert stored("forecasts")["value"].to_list() == [80.5]
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+def test_encodings(import_text, stored, encoding):
+    import_text("published_at,text\n2026-08-17T19:00Z,Télé £5 71°\n", name="documents.csv", encoding=encoding)
+    assert stored("documents")["text"].to_list() == ["Télé £5 71°"]
+
+
+def test_a_point_beside_decimal_commas_is_ambiguous(import_text):
+    text = "symbol;end_time;open;close\nGC=F;2026-08-17T19:00Z;3199,5;3.200\n"
+    assert "could mark thousands" in import_text(text, name="bars.csv", status=2).err
 
 
 @pytest.mark.parametrize(

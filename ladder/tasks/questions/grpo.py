@@ -30,7 +30,6 @@ SETTINGS = {
     "max_tool_calling_iterations": 3,
     "learning_rate": 5e-5,
     "bf16": False,
-    "gradient_checkpointing": False,
     "logging_steps": 1,
     "save_strategy": "no",
     "report_to": "none",
