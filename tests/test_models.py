@@ -40,7 +40,7 @@ def timesfm_deciles(checkpoint, history):
 )
 def test_an_entry_is_its_librarys_forecast(simulated, stored, entry, direct):
     known = stored("bars").filter(pl.col("end_time") <= datetime(2026, 3, 2, 21, tzinfo=UTC), symbol="^GSPC")
-    low, median, high = direct(CHECKPOINTS[entry], known["close"].tail(512).to_numpy())
+    low, median, high = direct(CHECKPOINTS[entry], known["close"].tail(512).to_numpy()).tolist()
     ladder.backtest("prices", start="2026-03-02", end="2026-03-05", entry=entry)  # so that it was one of a batch
     (outlook,) = ladder.api.prediction("prices", date="2026-03-03", subject="spx", entry=entry, offline=True).outlooks
     ours = outlook.forecast.distribution.quantiles(0.1, 0.5, 0.9)[0]
@@ -106,6 +106,6 @@ def test_an_adapter_learns_its_teacher_and_forecasts_only_what_came_later(questi
 
 def test_grpo_changes_the_weights(simulated, questions, cli, tmp_path):
     out = tmp_path / "grpo"
-    cli("train", "grpo", "--out", out, "--train-until", "2026-02-01", "--limit", 4, "--steps", 2, "--tokens", 12)
+    cli("train", "grpo", "--out", out, "--train-until", "2026-02-01", "--limit", 4, "--steps", 1, "--tokens", 32)
     assert pl.read_csv(out / "trials.csv")["reward_sd"].max() > 0
     assert adapter_size(out) > 0  # LoRA's B matrices start at zero

@@ -31,7 +31,7 @@ def train(
     highs: Annotated[bool, Option("--highs", help="grpo: also train on the stations' daily highs.")] = False,
     offline: Offline = False,
 ) -> None:
-    """Train a language model on answered questions. Use the result as --entry adapter:DIR."""
+    """Train a language model on answered questions. A lora result is the entry adapter:DIR."""
     from ladder import clock, extras
     from ladder.pipelines.workspace import open_workspace
     from ladder.report.figures import number
