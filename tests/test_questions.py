@@ -246,3 +246,18 @@ def test_the_reward_is_highest_for_the_true_temperature_distribution(other):
 
 def test_a_tools_reply_earns_no_reward():
     assert proper_score([[{"role": "tool", "content": "Probability: 1"}]], ["question"], [1]) == [-1]
+
+
+def test_a_sealed_round_of_questions(questions, endpoint, cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "round.yaml").write_text(
+        "task: questions\ncutoff: 2026-02-20\nwindow: {from: 2026-03-01, to: 2026-03-10}\nlearning: true\n"
+        "entries: [market, 'api:m+search+mix']\nhypotheses: ['api:m+search+mix minus market: interval above 0']\n"
+    )
+    cli("seal", "freeze", "round.yaml", "--dry-run")
+    cli("seal", "capture", "round.yaml")
+    cli("seal", "score", "round.yaml")
+    sealed = pl.read_csv(tmp_path / "round" / "results" / "scores.csv").sort("entry", "date")
+    tested = ladder.backtest("questions", start="2026-03-01", end="2026-03-10", entry=["market", "api:m+search+mix"])
+    assert sealed.height == 20
+    assert sealed["log_score"].to_list() == approx(tested.scores.sort("entry", "date")["log_score"].to_list(), abs=1e-3)

@@ -23,7 +23,7 @@ class Document(NamedTuple):
     text: str
 
 
-class Library:
+class Archive:
     """Documents in the order in which they became known, so that any read sees a prefix of them."""
 
     def __init__(self, view: View) -> None:

@@ -43,7 +43,7 @@ class EndpointModel:
             reply = _reply(panel, chat, request)
             if not (self.uses_tools and reply.get("tool_calls")):
                 break
-            box = tools.Tools(panel.library, panel.view, panel.catalog)
+            box = tools.Tools(panel.archive, panel.view, panel.catalog)
             box.reset(read_at.isoformat())
             messages += [reply] + [
                 {

@@ -80,7 +80,7 @@ class Asking:
         """A prompt for each case and wording, and the share of each case's documents that the judge dropped."""
         cases = panel.cases[rows].rows(named=True)
         found: list[list[Document]] = [
-            panel.library.search(case["question"], case["read_at"], DOCUMENTS) if self.searches else []
+            panel.archive.search(case["question"], case["read_at"], DOCUMENTS) if self.searches else []
             for case in cases
         ]
         leaks = np.full(len(rows), np.nan)

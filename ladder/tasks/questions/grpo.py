@@ -106,7 +106,7 @@ def train_grpo(panel: QuestionPanel, plan: Plan, steps: int, tokens: int, with_h
             datasets.Dataset.from_list(cases),
             processing_class=network.tokenizer,
             peft_config=peft.LoraConfig(**LORA),
-            environment_factory=lambda: Tools(panel.library, panel.view, panel.catalog),
+            environment_factory=lambda: Tools(panel.archive, panel.view, panel.catalog),
         )
         trainer.train()
         trainer.save_model(str(plan.out))

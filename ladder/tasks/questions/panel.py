@@ -11,7 +11,7 @@ from ladder.arrays import Bools, Floats, Ints, Texts, repeated
 from ladder.calibration.distributions import Distribution, Tabulated
 from ladder.catalog import Catalog
 from ladder.entries.panel import Forecast, Panel
-from ladder.store.search import Library
+from ladder.store.search import Archive
 from ladder.store.tables import ANSWERS, QUESTIONS, TIME
 from ladder.store.view import View
 
@@ -60,8 +60,8 @@ class QuestionPanel(Panel):
         self.followed, self.first_input = set(cases["subject"]), date.min
 
     @cached_property
-    def library(self) -> Library:
-        return Library(self.view)
+    def archive(self) -> Archive:
+        return Archive(self.view)
 
     @property
     def is_due(self) -> Bools:

@@ -8,7 +8,7 @@ from typing import Any
 import polars as pl
 
 from ladder.catalog import Catalog
-from ladder.store.search import Library
+from ladder.store.search import Archive
 from ladder.store.tables import BARS, FORECASTS, OBSERVATIONS
 from ladder.store.view import View
 
@@ -18,8 +18,8 @@ LONGEST_TEXT = 6000
 class Tools:
     """Each public method is a tool, and its docstring is what the model is told. `reset` is for trl."""
 
-    def __init__(self, library: Library, view: View, catalog: Catalog) -> None:
-        self._library, self._store, self._catalog = library, view.store, catalog
+    def __init__(self, archive: Archive, view: View, catalog: Catalog) -> None:
+        self._archive, self._store, self._catalog = archive, view.store, catalog
 
     def reset(self, read_at: str, **_: Any) -> None:
         self._view = View(self._store, datetime.fromisoformat(read_at))
@@ -30,7 +30,7 @@ class Tools:
         Args:
             query: Keywords.
         """
-        found = self._library.search(query, self._view.as_of, 5)
+        found = self._archive.search(query, self._view.as_of, 5)
         return (
             "\n".join(f"[{each.id}] {each.published:%Y-%m-%d} {each.text[:300]}" for each in found) or "Nothing found."
         )
@@ -41,7 +41,7 @@ class Tools:
         Args:
             document: Its id, from a search.
         """
-        found = self._library.document(document.strip("[]"), self._view.as_of)
+        found = self._archive.document(document.strip("[]"), self._view.as_of)
         return f"{found.title}\n{found.text}"[:LONGEST_TEXT] if found else "There is no such document."
 
     def weather(self, station: str, day: str) -> str:
