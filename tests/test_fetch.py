@@ -1,5 +1,6 @@
 """Downloads, against the loopback mock."""
 
+import json
 import re
 import socket
 import time
@@ -10,6 +11,8 @@ import pytest
 from conftest import start_ladder
 from loopback.world import extremes
 from pytest import approx
+
+from ladder.tasks.weather import downloads
 
 pytestmark = pytest.mark.usefixtures("clock", "mock")
 
@@ -272,11 +275,15 @@ class TestFaults:
         assert "nbm/nbs has had nothing new since 2026-12-01 19:50" in cli("status", status=3).err
 
     def test_a_weeks_outage_is_filled_by_the_next_run(self, cli, clock, stored, short_history):
+        downloads.DEPTHS["kalshi"] = (7, 14)
         cli(*CSV, "--model", "nbm")
         clock.shift(timedelta(days=8))
         cli(*CSV, "--model", "nbm")
         for table in ("forecasts", "observations"):
             assert stored(table)["date"].unique().sort().tail(20).diff().max() == timedelta(days=1)
+        status = json.loads(cli("status", "--format", "json").out)
+        assert [each["state"] for each in status["sources"] if each["source"] == "ladders"] == ["fresh"]
+        assert status["problems"] == []
 
     def test_a_published_file_can_leave_the_quotes_out(self, cli, short_history):
         table = cli(*CSV, "--model", "nbm", "--no-quotes").table
