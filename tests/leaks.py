@@ -5,6 +5,7 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
+from ladder import extras
 from ladder.calibration.distributions import Distribution
 from ladder.entries.foundation import VARIANTS
 from ladder.entries.task import Selection
@@ -86,6 +87,7 @@ def other_future(tables, read_at, random):
 
 def forecasts_at(home, task_name, subjects, read, day, names=None, extra=None):
     """Each entry's forecasts for a date, as a backtest that sees the whole store makes them, and their read."""
+    extras.offline.set(False)  # as each command does for itself
     with open_workspace(home) as workspace:
         view = View(workspace.store)
         task = make_task(task_name, workspace.catalog, Selection(subjects))
