@@ -16,10 +16,10 @@ from scipy.optimize import minimize
 
 from ladder.calibration import same_day
 from ladder.calibration.same_day import COEFFICIENTS_FILE, FITTED_UNTIL, HOURS, DaySoFar
-from ladder.entries.task import Selection
 from ladder.pipelines.workspace import open_workspace
-from ladder.store.view import View
+from ladder.store.view import whole_store
 from ladder.tasks import make_task
+from ladder.tasks.task import Selection
 from ladder.tasks.weather.so_far import models_alone, readings_so_far
 
 STATIONS = ["KATL", "KMIA", "KSEA"]
@@ -32,9 +32,9 @@ def training_cases(workspace, first=date(2022, 1, 1), last=FITTED_UNTIL):
         {"high": [], "low": []},
     )
     for hour in range(6, 33):
-        highs, lows = task.panels(View(workspace.store), f"{hour % 24}:15+{hour // 24}d", last)
+        highs, lows = task.panels(whole_store(workspace.store), f"{hour % 24}:15+{hour // 24}d", last)
         chosen = [
-            each.cases.filter(pl.col("subject").is_in(STATIONS), pl.col("date") >= first)["case"].to_numpy()
+            each.cases.filter(pl.col("subject").is_in(STATIONS), pl.col("date") >= first)["row"].to_numpy()
             for each in (highs, lows)
         ]
         earlier = chosen[0] - 200 * len(highs.stations)

@@ -6,15 +6,17 @@ import numpy as np
 import polars as pl
 
 from ladder.calibration.same_day import FITTED_UNTIL
-from ladder.entries.panel import Forecast
-from ladder.entries.task import Selection
+from ladder.entries.entry import model_entry
+from ladder.entries.forecast import Caution, Forecast
 from ladder.pipelines.scoring import Scorecard
 from ladder.pipelines.workspace import open_workspace
 from ladder.scoring.table import ScoreTable
-from ladder.store.view import View
+from ladder.store.view import whole_store
 from ladder.tasks import make_task
+from ladder.tasks.task import Selection
 from ladder.tasks.weather.blend import blend
 from ladder.tasks.weather.so_far import models_alone
+from ladder.trading.policy import Reason
 
 AUGUST = (date(2026, 8, 6), date(2026, 8, 21))
 PANELS = {
@@ -32,17 +34,16 @@ PANELS = {
 def scores_by_hour(workspace, selection, first, last):
     task, parts = make_task("weather", workspace.catalog, selection), []
     for hour in range(9, 33, 3):
-        (panel,) = task.panels(View(workspace.store), f"{hour % 24}:15+{hour // 24}d", last)
-        rows = panel.cases.filter(pl.col("subject").is_in(task.subjects), pl.col("date") >= first)["case"].to_numpy()
+        (panel,) = task.panels(whole_store(workspace.store), f"{hour % 24}:15+{hour // 24}d", last)
+        rows = panel.cases.filter(pl.col("subject").is_in(task.subjects), pl.col("date") >= first)["row"].to_numpy()
         rows = rows[panel.underway(rows)]
-        rows = rows[np.array(["overdue" not in each for each in blend(panel, rows).cautions])]
-        card = Scorecard()
-        card.add(
-            panel, rows, {"with": blend, "without": lambda panel, rows: Forecast.of(models_alone(panel, rows), "none")}
-        )
+        rows = rows[~blend(panel, rows).cautions.get(Caution(Reason.READINGS_OVERDUE), np.zeros(len(rows), bool))]
+        card = Scorecard(task)
+        without = model_entry("without", lambda panel, rows: Forecast.of(models_alone(panel, rows), "none"))
+        card.add(panel, rows, [model_entry("with", blend), without])
         hours = (panel.cases["read_at"].gather(rows) - panel.day_starts(rows)).dt.total_hours()
         local = panel.cases[rows].select("date", "subject", hour=hours // 3 * 3)
-        parts.append(card.scores(workspace.catalog.fees).join(local, on=["date", "subject"]))
+        parts.append(card.scores(card.orders()).join(local, on=["date", "subject"]))
     return pl.concat(parts).filter(pl.col("hour") < 24).sort("hour").partition_by("hour")
 
 

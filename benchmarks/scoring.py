@@ -1,4 +1,4 @@
-"""Mean RPS and its interval from 2,000 block resamples of dates, against the `scores` package. Simulated data."""
+"""Mean RPS and its interval by date, against 2,000 block resamples with the `scores` package. Simulated data."""
 
 import numpy as np
 import xarray as xr
@@ -6,9 +6,10 @@ from scores.probability import brier_score
 from scores.processing import block_bootstrap
 from timing import seconds
 
-from ladder.scoring.bootstrap import RESAMPLES, estimate
+from ladder.scoring.intervals import estimate
 from ladder.scoring.proper import bucket_scores
 
+RESAMPLES = 2000
 DAYS, SERIES, BUCKETS = 1095, 48, 30
 random = np.random.default_rng(0)
 cumulative = random.dirichlet(np.ones(BUCKETS), DAYS * SERIES).cumsum(axis=1)[:, :-1]

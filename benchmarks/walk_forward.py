@@ -9,12 +9,12 @@ from scipy.optimize import minimize
 from timing import seconds
 
 from ladder.catalog import load_catalog
-from ladder.entries.task import Selection
 from ladder.pipelines.workspace import open_workspace
 from ladder.simulate.fill import fill
 from ladder.simulate.weather import Weather
-from ladder.store.view import View
+from ladder.store.view import whole_store
 from ladder.tasks import make_task
+from ladder.tasks.task import Selection
 
 SAMPLE, WINDOW = 200, 120
 
@@ -33,10 +33,10 @@ weather = Weather(list(load_catalog().stations), date(2024, 1, 1), date(2026, 12
 with TemporaryDirectory() as home:
     fill(Path(home), weather)
     with open_workspace(home) as workspace:
-        task, view = make_task("weather", workspace.catalog, Selection(quantity="high")), View(workspace.store)
+        task, view = make_task("weather", workspace.catalog, Selection(quantity="high")), whole_store(workspace.store)
         (panel,) = task.panels(view, task.standard_read, weather.last)
         rows = np.arange(panel.cases.height)
-        ours = seconds(lambda: task.entry(view, "blend")(panel, rows))
+        ours = seconds(lambda: task.forecaster(panel).forecast(task.entry(view, "blend"), rows))
 
 values, truth = panel.runs.values, panel.truth().reshape(-1, len(panel.stations))
 picks = np.random.default_rng(0).integers([WINDOW, 0], truth.shape, size=(SAMPLE, 2))

@@ -3,17 +3,18 @@
 import datetime as dt
 import warnings
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
 from ladder import clock, extras
-from ladder.entries.task import Names, Selection, listed
-from ladder.market.orders import Sizing
+from ladder.errors import InputError
 from ladder.pipelines.predict import Prediction, Request, run_predict
 from ladder.pipelines.workspace import open_workspace
-from ladder.store.positions import NO_POSITIONS, read_positions
+from ladder.store.positions import read_positions
 from ladder.tasks import make_task
+from ladder.tasks.task import Names, Selection, Task, listed
+from ladder.trading.sizing import Sizing
 
 if TYPE_CHECKING:
     from ladder.pipelines.backtest import Backtest
@@ -27,13 +28,14 @@ def prediction(
     subject: Names = None,
     quantity: str | None = None,
     entry: str | None = None,
+    by: str = "bucket",
     model: Names = None,
     feed: Names = None,
     bankroll: float | None = None,
     positions: str | Path | None = None,
-    kelly: float = Sizing.kelly,
-    max_stake: float = Sizing.max_stake,
-    min_edge: float = Sizing.min_edge,
+    kelly: float | None = None,
+    max_stake: float | None = None,
+    min_edge: float | None = None,
     quotes: bool = True,
     offline: bool = False,
     home: str | Path | None = None,
@@ -41,20 +43,40 @@ def prediction(
     """Everything that `ladder predict` can show."""
     extras.offline.set(offline)
     moment = clock.parse_time(as_of, "--as-of") if as_of else None
-    sizing = Sizing(
-        bankroll, kelly, max_stake, min_edge, read_positions(Path(positions)) if positions else NO_POSITIONS
-    )
     with open_workspace(home) as workspace:
         chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed))
-        return run_predict(workspace.store, chosen, Request(date, moment, entry, offline, quotes, sizing))
+        given = {
+            "bankroll": bankroll,
+            "kelly": kelly,
+            "max_stake": max_stake,
+            "min_edge": min_edge,
+            "positions": read_positions(Path(positions)) if positions else None,
+        }
+        sizing = _sizing(chosen, by, quotes, {name: value for name, value in given.items() if value is not None})
+        return run_predict(workspace.store, chosen, Request(date, moment, entry, offline, quotes, sizing, by))
 
 
-def predict(task: str = "weather", *, by: str = "bucket", **options: object) -> pl.DataFrame:
+def _sizing(task: Task, by: str, quotes: bool, given: dict[str, Any]) -> Sizing:
+    """Refuses the options of orders where they could have no effect."""
+    for name in given:
+        option = f"--{name.replace('_', '-')}"
+        if not task.has_ladders:
+            raise InputError(f"{option} is for orders on ladders, which {task.name} do not have. Leave it out.")
+        if not quotes:
+            raise InputError(f"{option} is for orders, which need the quotes. Leave out it or --no-quotes.")
+        if by == "degree":
+            raise InputError(f"{option} is for orders, which are on rungs. Leave out it or --by degree.")
+        if name != "min_edge" and "bankroll" not in given:
+            raise InputError(f"{option} affects only the number of contracts. Give --bankroll too.")
+    return Sizing(**given)
+
+
+def predict(task: str = "weather", **options: object) -> pl.DataFrame:
     """The table of `ladder predict --format csv`. Takes the keywords of `prediction`, and warns if degraded."""
     result = prediction(task, **options)  # type: ignore[arg-type]
     for problem in result.problems:
         warnings.warn(problem, stacklevel=2)
-    return result.table(by)
+    return result.table()
 
 
 def backtest(

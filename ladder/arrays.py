@@ -29,7 +29,3 @@ def text_where(condition: Bools, text: str | Texts) -> Texts:
     result = repeated("", len(condition))
     np.copyto(result, np.asarray(text, dtype=object), where=condition)
     return result
-
-
-def join_texts(first: Texts, second: Texts) -> Texts:
-    return first + text_where((first != "") & (second != ""), "; ") + second

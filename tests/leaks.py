@@ -1,6 +1,7 @@
 """Stores that agree on everything known by a read, and differ in what came after."""
 
 from datetime import timedelta
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -8,12 +9,14 @@ import polars as pl
 from ladder import extras
 from ladder.calibration.distributions import Distribution
 from ladder.entries.foundation import VARIANTS
-from ladder.entries.task import Selection
 from ladder.pipelines.workspace import open_workspace
 from ladder.store.database import open_store
 from ladder.store.tables import NUMBER, TABLES
-from ladder.store.view import View
+from ladder.store.view import whole_store
 from ladder.tasks import make_task
+from ladder.tasks.task import Selection
+from ladder.trading.orders import decide
+from ladder.trading.sizing import Sizing
 
 PRETRAINED = [f"chronos-2{variant}" for variant in VARIANTS]
 ASKED = ["api:m+tools", "api:m+judge+prompts", "api:m+search+calibrated+mix", "market+calibrated"]
@@ -26,11 +29,17 @@ RENAMED = {
     "outcome": 1.0,
     "text": "The council vote on the bridge has passed.",
 }
+ANY_EDGE = Sizing(bankroll=1000, min_edge=0)
+
+
+class Seen(NamedTuple):
+    shapes: list
+    words: list
 
 
 def dump(home):
     with open_store(home) as store:
-        return {name: View(store).versions(table) for name, table in TABLES.items()}
+        return {name: whole_store(store).versions(table) for name, table in TABLES.items()}
 
 
 def restore(home, tables):
@@ -85,25 +94,40 @@ def other_future(tables, read_at, random):
     return future
 
 
-def forecasts_at(home, task_name, subjects, read, day, names=None, extra=None):
-    """Each entry's forecasts for a date, as a backtest that sees the whole store makes them, and their read."""
+def forecasts_at(home, task_name, subjects, read, day, names=None, extra=()):
+    """Each entry's numbers and words for a date, as a backtest that sees the whole store has them, and their read."""
     extras.offline.set(False)  # as each command does for itself
     with open_workspace(home) as workspace:
-        view = View(workspace.store)
+        view = whole_store(workspace.store)
         task = make_task(task_name, workspace.catalog, Selection(subjects))
-        names = names or [*task.entries(view), *(ASKED if task_name == "questions" else PRETRAINED)]
-        entries = {name: task.entry(view, name) for name in names} | (extra or {})
-        found, reads = {name: [] for name in entries}, set()
+        names = names or [
+            *(each.name for each in task.entries(view)),
+            *(ASKED if task_name == "questions" else PRETRAINED),
+        ]
+        entries = [*(task.entry(view, name) for name in names), *extra]
+        found, reads = {entry.name: Seen([], []) for entry in entries}, set()
         for panel in task.panels(view, read, day + timedelta(days=20)):
-            rows = panel.cases.filter(pl.col("subject").is_in(subjects), pl.col("date") >= day, panel.is_due)[
-                "case"
-            ].to_numpy()
-            on_the_day = np.flatnonzero(panel.cases["date"].gather(rows) == day)
+            rows = panel.rows_where(pl.col("subject").is_in(subjects), pl.col("date") >= day, panel.is_due)
+            on_the_day, forecaster = np.flatnonzero(panel.cases["date"].gather(rows) == day), task.forecaster(panel)
             reads |= set(panel.cases["read_at"].gather(rows[on_the_day]))
-            for name, entry in entries.items():
-                forecast = entry(panel, rows).take(on_the_day)
-                found[name] += [_shape(forecast.distribution), _shape(forecast.on_ladders)]
-    return {name: np.concatenate(parts) for name, parts in found.items()}, max(reads)
+            for entry in entries:
+                forecast = forecaster.forecast(entry, rows).take(on_the_day)
+                (decision,) = decide([(forecast, forecaster.market.books(rows[on_the_day]))], ANY_EDGE)
+                found[entry.name].shapes.extend([*_shape(forecast.distribution), *_shape(forecast.on_ladders)])
+                found[entry.name].words.append(
+                    {
+                        "missing": list(forecast.missing),
+                        "notes": _flagged(forecast.notes),
+                        "cautions": _flagged(forecast.cautions),
+                        "reasons": _flagged(decision.reasons),
+                        "orders": decision.rungs.select("ticker", "side", "contracts", pl.col("edge").round(7)).rows(),
+                    }
+                )
+    return found, max(reads)
+
+
+def _flagged(flags):
+    return {str(flag): where.tolist() for flag, where in flags.items() if where.any()}
 
 
 def _shape(distribution: Distribution):
@@ -112,4 +136,9 @@ def _shape(distribution: Distribution):
 
 
 def leaking(before, after):
-    return [name for name in before if not np.allclose(before[name], after[name], rtol=1e-9, atol=1e-9, equal_nan=True)]
+    return [
+        name
+        for name, seen in before.items()
+        if seen.words != after[name].words
+        or not np.allclose(seen.shapes, after[name].shapes, rtol=1e-9, atol=1e-9, equal_nan=True)
+    ]

@@ -112,6 +112,43 @@ def test_one_absurd_value_is_ignored(store, absurd, models):
     assert moments(store(on_the_last_day("icon", absurd), **young))[0] == approx(moments(store(**young))[0], abs=2)
 
 
+@pytest.mark.parametrize("cold", [2, 3, 4])
+def test_split_models_widen_the_forecast_over_both_camps(store, cold):
+    names = [f"m{n}" for n in range(6)]
+
+    def split(rows):
+        return rows.with_columns(
+            pl.col("value") - 24 * (pl.col("model").is_in(names[:cold]) & (pl.col("date") == LAST))
+        )
+
+    options = {"first": date(2026, 1, 1), "models": [Model(name) for name in names]}
+    warm = moments(store(**options), subject="KNYC", quantity="high")[0].item()
+    table = ladder.predict(
+        home=store(split, **options), date=LAST, subject="KNYC", quantity="high", by="degree", offline=True
+    )
+    assert "the models are split" in table["note"][0]
+    assert "left out" not in table["note"][0]
+    for camp in (warm, warm - 24):
+        assert table.filter((pl.col("degree") - camp).abs() <= 5)["probability"].sum() > 0.1
+
+
+def test_a_lone_outlier_is_named(store):
+    table = ladder.predict(home=store(on_the_last_day("icon", pl.col("value") - 30)), date=LAST, offline=True)
+    assert table["note"].str.contains("icon/simulated is left out").all()
+
+
+@pytest.mark.parametrize("side", [1, -1])
+def test_the_skew_follows_the_errors(store, side):
+    def skewed(rows):
+        return rows.with_columns(pl.col("value") + side * np.random.default_rng(0).exponential(4, rows.height))
+
+    table = ladder.predict(
+        home=store(observations=skewed), date=LAST, subject="KNYC", quantity="high", by="degree", offline=True
+    )
+    low, median, high = np.interp([0.05, 0.5, 0.95], table["probability"].cum_sum(), table["degree"])
+    assert side * ((high - median) - (median - low)) > 1
+
+
 def test_it_follows_a_models_upgrade(store):
     def upgraded(rows):
         return rows.with_columns(pl.col("value") + 4 * (pl.col("date") >= date(2026, 1, 15)))

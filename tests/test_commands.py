@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 import time_machine
 from handmade import DAY, PREDICT, forecast, history, rungs
+from leaks import dump, restore
 from pytest import approx
 
 import ladder
@@ -61,6 +62,29 @@ def test_rungs_are_sums_of_degrees(simulated):
         assert degrees.filter(inside)["probability"].sum() == approx(chance, abs=1e-4)
 
 
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ("--date", "2026-03-10"),
+        ("prices", "--date", "2026-03-10"),
+        ("prices", "--date", "2026-03-10", "--entry", "copy"),
+    ],
+)
+def test_no_quotes_is_the_output_of_a_store_with_none(cli, simulated, arguments):
+    def outputs(*options):
+        return [cli("predict", "--offline", *arguments, *options, "--format", form).out for form in ("csv", "table")]
+
+    hidden, tables = outputs("--no-quotes"), dump(simulated)
+    assert hidden != outputs()
+    restore(simulated, tables | {"quotes": tables["quotes"].clear()})
+    assert hidden == outputs()
+
+
+def test_no_quotes_hides_a_questions_price(cli, questions):
+    options = ("predict", "questions", "--offline", "--date", "2026-03-03", "--entry", "base-rate")
+    assert ("market" in cli(*options).out, "market" in cli(*options, "--no-quotes").out) == (True, False)
+
+
 def test_out_fills_its_placeholders(cli, simulated, tmp_path):
     assert cli(*ON_A_DAY, "--out", tmp_path / "{task}" / "{date}_{as_of}.parquet").out == ""
     assert [each.name for each in (tmp_path / "weather").iterdir()] == ["2026-03-10_20260309T200000Z.parquet"]
@@ -108,6 +132,24 @@ def test_an_empty_store_says_what_to_do(cli):
         ("backtest --read 24h", "not a weather read"),
         ("backtest --compare blend", "give two entries"),
         ("backtest --from 2026-03-20 --compare blend,best", "Unknown entry to compare"),
+        ("backtest prices --model x", "choose weather models"),
+        ("predict questions --offline --feed y", "choose weather models"),
+        ("backtest questions --quantity high", "Unknown quantity"),
+        ("backtest --read 16:00 --read 18:00", "--read is given more than once"),
+        ("predict --offline --entry blend --entry=copy", "--entry is given more than once"),
+        ("seal score --out a --out b", "--out is given more than once"),
+        ("predict --offline --kelly 0.5", "Give --bankroll too"),
+        ("predict --offline --bankroll 100 --no-quotes", "need the quotes"),
+        ("predict --offline --bankroll 100 --by degree", "which are on rungs"),
+        ("predict questions --offline --min-edge 0", "which questions do not have"),
+        ("predict --offline --by degree --out ladders.html", "A page shows rungs"),
+        ("predict prices --offline --by degree", "is for temperatures"),
+        ("predict --offline --no-quotes --entry Pool", "made from the quotes"),
+        ("predict prices --offline --no-quotes --entry MARKET-ONLY", "made from the quotes"),
+        ("predict questions --offline --no-quotes", "made from the quotes"),
+        ("predict questions --offline --no-quotes --entry base-rate+Mix", "made from the quotes"),
+        ("train grpo --out new --train-until 2026-01-01 --epochs 2", "not an option of grpo"),
+        ("import x.csv --table quotes --symbol A", "--symbol is for bars"),
         ("export prices x.csv", "Unknown table"),
         ("import nowhere.csv", "no such file"),
     ],

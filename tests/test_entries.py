@@ -10,12 +10,12 @@ from pytest import approx
 
 import ladder
 from ladder.calibration.emos import emos
-from ladder.entries.task import Selection
 from ladder.pipelines.workspace import open_workspace
 from ladder.simulate.fill import fill
 from ladder.simulate.weather import Model, Weather
-from ladder.store.view import View
+from ladder.store.view import whole_store
 from ladder.tasks import make_task
+from ladder.tasks.task import Selection
 
 
 @pytest.fixture
@@ -127,7 +127,7 @@ def test_emos_recovers_known_parameters(home):
     fill(home, weather)
     with open_workspace() as workspace:
         task = make_task("weather", workspace.catalog, Selection(weather.stations, "high"))
-        (panel,) = task.panels(View(workspace.store), task.standard_read, weather.last)
+        (panel,) = task.panels(whole_store(workspace.store), task.standard_read, weather.last)
     stated = panel.runs.spreads[..., 0]
     fit = emos(panel.runs.values[..., 0], stated, panel.run_lessons)
     assert fit.slope[-1].mean() == approx(0.9, abs=0.015)
@@ -141,7 +141,7 @@ def test_emos_recovers_known_parameters(home):
 def test_a_market_that_knows_the_truth_cannot_be_beaten(simulated):
     board = ladder.backtest(start="2025-11-01").leaderboard
     assert board.height >= 14
-    assert (board.filter(pl.col("entry") != "pool")["gain_over_market_high"] < 0).all()
+    assert (board.filter(~pl.col("entry").is_in(["pool", "market-only"]))["gain_over_market_high"] < 0).all()
     assert (board["pnl_low"].fill_null(0) <= 0).all()
 
 

@@ -11,7 +11,7 @@ from pytest import approx
 
 import ladder
 from ladder.catalog import Fees
-from ladder.market.fees import taker_fee
+from ladder.trading.fees import taker_fee
 
 CDF = NormalDist(80, 2).cdf
 
@@ -68,11 +68,25 @@ def test_a_ladder_with_a_winner_needs_no_observation(load):
 
 
 def test_empty_sides_are_not_prices(cli, load):
-    load(**history(), rungs=rungs(), quotes=quotes(rungs(), [0, 0, 0.42, 0.26, 0.99], [1, 0.01, 0.43, 0.27, 1]))
+    load(**history(), rungs=rungs(), quotes=quotes(rungs(), [0, 0, 0.42, 0.26, 0.3], [1, 0.01, 0.43, 0.27, 1]))
     table = cli(*PREDICT).table
     assert table["edge"][0] is None
-    assert table["limit_price"].gather([1, 4]).to_list() == [0.01, 0.01]  # YES at the ask; NO at 1 - bid
-    assert score("market_log_score") == approx(log(0.42 / (0.005 + 0.005 + 0.42 + 0.26 + 0.99)))
+    assert table["limit_price"].gather([1, 4]).to_list() == [0.01, 0.7]  # YES at the ask; NO at 1 - bid
+    assert score("market_log_score") == approx(log(0.42 / (0.005 + 0.005 + 0.42 + 0.26 + 0.3)))
+
+
+def test_a_ladders_empty_bids_share_a_cent(load):
+    listed = rungs([("less", None, 60), *(("between", each, each) for each in range(60, 100)), ("greater", 99, None)])
+    load(**history(), rungs=listed, quotes=quotes(listed, [0.45 * (rung["cap_strike"] in (80, 81)) for rung in listed]))
+    assert score("market_log_score") == approx(log(0.45 / 0.91))
+
+
+@pytest.mark.parametrize(("time", "minutes", "counts"), [("19:00", 60, (1, 0)), ("18:59", 61, (0, 1))])
+def test_only_fresh_quotes_are_in_the_headline(load, time, minutes, counts):
+    load(**history(), rungs=rungs(), quotes=quotes(rungs(), time=f"2026-08-17T{time}:00Z"))
+    assert (score("quote_age_minutes"), score("market_log_score")) == (minutes, approx(log(0.42)))
+    assert backtest().leaderboard.select("ladders", "old_quote_ladders").row(0) == counts
+    assert backtest().compare(("raw-m", "market"))["cases"].item() == counts[0]
 
 
 def test_the_quote_is_the_last_at_or_before_the_read(cli, load):

@@ -3,11 +3,14 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
-from leaks import dump, forecasts_at, leaking, other_future, restore, roughen
+from leaks import PRETRAINED, dump, forecasts_at, leaking, other_future, restore, roughen
 from pytest import approx
 
 import ladder
-from ladder.entries.panel import Forecast
+from ladder.entries.entry import model_entry
+from ladder.entries.forecast import Forecast
+from ladder.simulate.fill import fill
+from ladder.simulate.weather import Weather
 from ladder.tasks import TASKS
 from ladder.tasks.questions.tools import Tools
 
@@ -23,6 +26,9 @@ READS = [
     ("questions", ["simulated/q58"], "freeze", date(2026, 3, 3)),
     ("questions", ["simulated/q57"], "due", date(2026, 3, 2)),
 ]
+CANNOT_FORECAST = {
+    date(2025, 6, 12): {"ridge", *PRETRAINED},  # too little history
+}
 
 
 @pytest.fixture
@@ -39,7 +45,8 @@ def test_every_task_is_covered():
 @pytest.mark.parametrize(("task", "subjects", "read", "day"), READS)
 def test_nothing_known_after_a_read_changes_its_forecasts(rough, home, tmp_path, task, subjects, read, day):
     before, read_at = forecasts_at(home, task, subjects, read, day)
-    assert sum(np.isnan(each).all() for each in before.values()) <= (5 if task != "questions" else 0)
+    silent = {name for name, seen in before.items() if np.isnan(seen.shapes).all()}
+    assert silent == CANNOT_FORECAST.get(day, set())
     for seed, folder in enumerate([home, tmp_path / "cold", home]):
         restore(folder, other_future(rough, read_at, np.random.default_rng([seed, day.toordinal()])))
         after, _ = forecasts_at(folder, task, subjects, read, day, names=list(before))
@@ -53,10 +60,38 @@ def test_a_leaky_entry_is_caught(rough, home):
     def spread_from_all_time(panel, rows):
         return Forecast.of(ladder.Normal(np.full(len(rows), 50), np.nanstd(panel.truth())), "none")
 
-    extra = {"yesterday": yesterdays_final_value, "all time": spread_from_all_time}
+    def note_of_the_outcome(panel, rows):
+        forecast = Forecast.of(ladder.Normal(np.full(len(rows), 50), 5), "none")
+        return forecast.noting(f"it was {panel.truth()[rows[0]]}", np.ones(len(rows), bool))
+
+    extra = [
+        model_entry("yesterday", yesterdays_final_value),
+        model_entry("all time", spread_from_all_time),
+        model_entry("note", note_of_the_outcome),
+    ]
     before, read_at = forecasts_at(home, *READS[0], names=["copy"], extra=extra)
     restore(home, other_future(rough, read_at, np.random.default_rng(1)))
-    assert leaking(before, forecasts_at(home, *READS[0], names=["copy"], extra=extra)[0]) == list(extra)
+    assert leaking(before, forecasts_at(home, *READS[0], names=["copy"], extra=extra)[0]) == [
+        entry.name for entry in extra
+    ]
+
+
+def test_trading_on_the_day_opens_only_once_settled_ladders_support_it(home):
+    class Reversed(Weather):
+        """Its market is fair until the new year, and then has each ladder's prices in reverse order."""
+
+        def tables(self, catalog):
+            for name, rows in super().tables(catalog):
+                if name == "quotes":
+                    prices, is_poor = pl.col("yes_bid", "yes_ask"), pl.col("time").dt.year() == 2026
+                    rows = rows.with_columns(pl.when(is_poor).then(prices.reverse().over("time")).otherwise(prices))
+                yield name, rows
+
+    fill(home, Reversed(("KNYC", "KMIA"), date(2025, 11, 1), date(2026, 3, 31), quote_hours=(27,)))
+    for day, is_open in ((date(2025, 12, 30), False), (date(2026, 3, 1), True)):
+        (pool,) = forecasts_at(home, "weather", ["KNYC"], "18:30", day, ["pool"])[0].values()
+        unproven = ["past ladders do not support trading at this hour" in words["reasons"] for words in pool.words]
+        assert unproven == [not is_open] * 2
 
 
 def test_a_tool_that_saw_a_day_ahead_would_be_caught(rough, home, monkeypatch):
@@ -79,7 +114,7 @@ def test_a_researchers_entry_cannot_leak_even_by_using_all_that_it_is_given(roug
     )
     names = [f"{tmp_path}/greedy.py:Greedy"]
     before, read_at = forecasts_at(home, *READS[1], names=names)
-    assert np.isfinite(before[names[0]]).all()
+    assert np.isfinite(before[names[0]].shapes).all()
     restore(home, other_future(rough, read_at, np.random.default_rng(2)))
     assert leaking(before, forecasts_at(home, *READS[1], names=names)[0]) == []
 
@@ -91,7 +126,7 @@ def test_predict_as_of_gives_the_backtests_numbers(rough, read, as_of):
         date=day, subject="KLAX"
     )
     assert scores.height >= 14
-    for entry, outcome, score in scores.select("entry", "outcome", "log_score").iter_rows():
+    for entry, outcome, score in scores.select("entry", "outcome", "log_score").drop_nulls().iter_rows():
         table = ladder.predict(
             date=day, as_of=as_of, subject="KLAX", quantity="high", entry=entry, by="degree", offline=True
         )

@@ -120,6 +120,18 @@ def test_the_basis_is_learned_from_settlements(home):
     assert board["gain_over_market"].item() > -0.15
 
 
+def test_a_researchers_entry_is_moved_by_the_basis_too(home, tmp_path):
+    fill(home, Prices(["gold"], date(2025, 12, 1), date(2026, 3, 31), basis=-0.015))
+    (tmp_path / "own.py").write_text(
+        "import ladder\nclass Own:\n  def __init__(self, past): pass\n"
+        "  def forecast(self, cases): return ladder.Normal(cases['latest'], 10)\n"
+    )
+    (outlook,) = ladder.api.prediction(
+        "prices", date=DAY, subject="gold", entry=f"{tmp_path}/own.py:Own", offline=True
+    ).outlooks
+    assert log(outlook.cases["median"].item() / outlook.evidence["value"].item()) == approx(-0.015, abs=0.002)
+
+
 def test_no_edge_from_a_price_older_than_the_markets(simulated):
     assert predict(as_of="2026-03-03T15:00Z")["edge"].is_not_null().all()
     late = predict(as_of="2026-03-03T15:40Z")
@@ -216,14 +228,10 @@ def test_real_crypto_ladders_make_whole_buckets(shared, load, home, series, coun
         bars=pl.DataFrame({"symbol": "COIN", "end_time": ends, "close": closes}),
     )
     (outlook,) = ladder.api.prediction("prices", date="2026-07-10", as_of=read, subject="coin", offline=True).outlooks
-    buckets = outlook.panel.ladders(outlook.rows).buckets
-    assert (buckets.height, buckets["bid_probability"].sum(), outlook.rungs["probability"].sum()) == (
-        count,
-        approx(1),
-        approx(1),
-    )
-    assert buckets["lower"][1:].equals(buckets["upper"][:-1])
-    assert (buckets["upper"] - buckets["lower"])[1:-1].to_list() == approx([width] * (count - 2), abs=0.011)
+    rungs = outlook.decision.rungs
+    assert (rungs.height, rungs["probability"].sum(), outlook.cases["entry"].item()) == (count, approx(1), "pool")
+    assert rungs["lower"][1:].equals(rungs["upper"][:-1])
+    assert (rungs["upper"] - rungs["lower"])[1:-1].to_list() == approx([width] * (count - 2), abs=0.011)
 
 
 def test_from_an_empty_store_with_the_mock(cli, mock, clock, stored):

@@ -1,5 +1,8 @@
 """The published figures for the real panels."""
 
+import shutil
+from datetime import date
+
 import polars as pl
 import pytest
 from pytest import approx
@@ -18,6 +21,14 @@ def panels(shared, tmp_path_factory):
     return homes
 
 
+@pytest.fixture(scope="module")
+def years(shared, panels, tmp_path_factory):
+    home = shutil.copytree(panels["kalshi"], tmp_path_factory.mktemp("years") / "home")
+    with open_store(home) as store:
+        import_files(store, [shared / "data" / "kalshi-years"])
+    return home
+
+
 @pytest.mark.parametrize(
     ("panel", "options", "published"),
     [
@@ -30,11 +41,24 @@ def test_ridge_reproduces_the_published_figures(panels, panel, options, publishe
     assert board["log_score"].item() == approx(published, abs=0.01)
 
 
-def test_the_markets_score(panels):
-    result = ladder.backtest(
-        home=panels["kalshi"], start="2026-07-20", end="2026-08-21", quantity="high", entry="blend"
-    )
-    assert result.leaderboard.select("ladders", "market_log_score").row(0) == (567, approx(-1.235, abs=0.001))
+@pytest.mark.parametrize(
+    ("read", "ladders", "market", "target"), [("20:00-1d", 854, -1.287, 0.012), ("05:00", 1638, -1.164, 0.01)]
+)
+def test_the_pool_leads_the_market_on_fresh_quotes(years, read, ladders, market, target):
+    row = ladder.backtest(home=years, start="2022-12-01", read=read, entry="pool").leaderboard.row(0, named=True)
+    assert (row["ladders"], row["market_log_score"]) == (ladders, approx(market, abs=0.001))
+    assert row["gain_over_market"] >= target
+
+
+def test_a_real_backtests_orders_are_those_of_predict(panels):
+    first, last, names = date(2026, 8, 11), date(2026, 8, 21), ("ticker", "side", "contracts", "limit_price")
+    orders = ladder.backtest(home=panels["kalshi"], start=first, end=last, read="03:00", entry="pool").orders
+    assert orders.height > 20
+    for day in pl.date_range(first, last, eager=True):
+        shown = ladder.api.prediction(
+            home=panels["kalshi"], date=day, as_of=f"{day}T03:00Z", bankroll=1000, offline=True
+        )
+        assert shown.table().filter(pl.col("contracts") > 0)[names].rows() == orders.filter(date=day)[names].rows()
 
 
 def test_real_ladders(cli, panels, monkeypatch):
@@ -54,11 +78,6 @@ def test_blend_beats_ridge(panels, panel, options, target):
     result = ladder.backtest(home=panels[panel], entry=["blend", "ridge"], **options)
     assert result.compare(("blend", "ridge"))["gain"].item() >= target
     assert 0.78 <= result.leaderboard.filter(entry="blend")["coverage_80"].item() <= 0.82
-
-
-def test_the_pool_is_not_below_the_market(panels):
-    result = ladder.backtest(home=panels["kalshi"], start="2026-07-20", end="2026-08-21", quantity="high", entry="pool")
-    assert result.leaderboard["gain_over_market_high"].item() > 0
 
 
 def test_the_real_euro_ladders_are_scored_on_their_results(panels):

@@ -104,11 +104,20 @@ def test_a_warm_eve_carries_over(load):
     ("time", "why"), [("14:00", "readings are overdue"), ("17:30", "do not support trading at this hour")]
 )
 def test_no_order_on_the_day_without_fresh_readings_and_a_record(load, time, why):
-    cheap = quotes(rungs(), [0.01] * 5, time=f"{DAY}T17:55:00Z")
+    cheap = quotes(rungs(), [0.02, 0.15, 0.33, 0.25, 0.06], time=f"{DAY}T17:55:00Z")
     load(**history(days=40), rungs=rungs(), quotes=cheap, readings=[reading(time, 79)])
     table = ladder.predict(date=DAY, as_of=f"{DAY}T18:00Z", offline=True)
     assert table["edge"].is_null().all()
     assert why in table["note"][0]
+
+
+@pytest.mark.parametrize(
+    ("times", "values", "median"),
+    [(("13:51", "14:51", "15:51"), (73, 75, 77), 81), (("19:51", "20:51", "21:51"), (80, 79, 78), 81)],
+)
+def test_a_day_that_goes_as_forecast_ends_as_forecast(degrees, times, values, median):
+    chance = degrees(list(map(reading, times, values)), f"{DAY}T{int(times[-1][:2]) + 1}:10Z")
+    assert chance(0, median - 2) < 0.5 < chance(0, median)
 
 
 @given(st.integers(-400, 480), st.integers(0, 60), st.booleans(), st.text("ABKT0123456789/ ", max_size=20))

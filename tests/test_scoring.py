@@ -14,7 +14,7 @@ from ladder.calibration.distributions import (
     interpolate_rows,
     whole_number_edges,
 )
-from ladder.scoring.bootstrap import estimate
+from ladder.scoring.intervals import estimate, estimate_profit
 from ladder.scoring.proper import bucket_scores
 
 
@@ -53,11 +53,10 @@ def test_interpolation_follows_numpy(seed, width):
     assert interpolate_rows(x, points, values) == approx(np.array(list(map(np.interp, x, points, values))))
 
 
-def test_whole_dates_are_resampled_not_rows():
+def test_whole_dates_count_not_rows():
     daily = np.random.default_rng(0).normal(size=30)
-    by_row = estimate(np.repeat(daily, 24 * 6), np.repeat(np.arange(30), 24 * 6))
-    assert by_row == approx(estimate(daily, np.arange(30)))
-    assert by_row.high - by_row.low == approx(2 * 1.96 * daily.std() / np.sqrt(30), rel=0.35)
+    by_row = estimate(np.repeat(daily, 24 * 6), np.repeat(np.arange(30), 24 * 6), in_runs=False)
+    assert by_row[1:] == approx(stats.ttest_1samp(daily, 0).confidence_interval())
 
 
 def test_runs_of_dates_widen_the_interval_of_a_persistent_gain():
@@ -66,10 +65,22 @@ def test_runs_of_dates_widen_the_interval_of_a_persistent_gain():
     assert runs.high - runs.low > 2 * (single.high - single.low)
 
 
-def test_intervals_cover_about_95_percent():
-    samples = np.random.default_rng(1).normal(size=(300, 200))
-    covered = [found.low <= 0 <= found.high for found in (estimate(each, np.arange(200)) for each in samples)]
-    assert np.mean(covered) == approx(0.95, abs=0.035)
+@pytest.mark.parametrize("dates", [5, 14, 33, 200])
+@pytest.mark.parametrize("sizes", [[1], [1, 2, 40]])
+def test_intervals_cover_at_least_93_percent(dates, sizes):
+    random = np.random.default_rng(1)
+
+    def covers():
+        groups = np.repeat(np.arange(dates), random.choice(sizes, dates))
+        found = estimate(random.normal(size=dates)[groups] + random.normal(size=len(groups)), groups)
+        return found.low <= 0 <= found.high
+
+    assert 0.93 <= np.mean([covers() for _ in range(1000)]) < 0.995
+
+
+def test_a_run_of_wins_at_90_cents_proves_no_profit():
+    found = estimate_profit(np.full(10, 0.1), np.full(10, 0.9 * 0.1), np.arange(10))
+    assert (found.value, found.low < 0) == (approx(1), True)
 
 
 @pytest.fixture

@@ -8,8 +8,8 @@ from datetime import date
 
 import numpy as np
 
-from ladder.arrays import Floats, ratio, zero_filled
-from ladder.calibration.consensus import Consensus, consensus, without_absurd
+from ladder.arrays import Bools, Floats, ratio, zero_filled
+from ladder.calibration.consensus import Consensus, consensus, lone_outliers
 from ladder.calibration.lessons import YEAR, Lessons
 from ladder.calibration.regression import Predictor, running_fit
 from ladder.calibration.shape import FREEDOM, LONG_HALF_LIFE, MEAN_SIZE, error_sizes, fit_scale, fit_skew
@@ -33,6 +33,8 @@ class Blend:
     weights: Floats  # days, stations, inputs; they sum to 1
     corrections: Floats  # added to each input, so that the weighted sum is the blend's mean
     borrowed_share: Floats  # how much of its recent learning was from borrowed values
+    is_outlier: Bools  # days, stations, inputs: left out
+    split: Floats
 
 
 def blend(
@@ -50,7 +52,8 @@ def blend(
     lessons = replace(lessons, value=lessons.value * degree[lessons.station])
     days_seen, total = lessons.live.sums(np.ones(len(lessons.day)), lessons.value, half_life=RECENT_MEAN_HALF_LIFE)
     recent = ratio(total, np.where(days_seen > 0.1, days_seen, 0))
-    versions = without_absurd(versions, recent)
+    is_outlier = lone_outliers(versions, recent)
+    versions = np.where(is_outlier, np.nan, versions)
     lessons = lessons.where(lessons.of(np.isfinite(versions[0]).any(axis=-1)))
 
     agreed = consensus(versions, lessons)
@@ -61,6 +64,7 @@ def blend(
     warmth = anomaly / sizes.usual / 3
     doubts = [*sizes.predictors, *_doubts(agreed, spreads, warmth, sizes.usual, lessons)]
     scale = fit_scale(errors, sizes.usual, doubts, lessons)
+    scale = np.maximum(scale, agreed.split * agreed.disagreement)
     leanings = [Predictor(np.ones_like(warmth), 0, 0.08, 0.1), Predictor(warmth, 0, 0.06, 0.1)]
     skew = fit_skew(errors / lessons.of(scale[0]), leanings, lessons)[-1]
 
@@ -75,6 +79,8 @@ def blend(
         weights=weights,
         corrections=(agreed.bias + shift[..., None]) / degree[:, None],
         borrowed_share=lessons.mean(from_borrowed, RECENT_MEAN_HALF_LIFE, 1e-3),
+        is_outlier=is_outlier[-1],
+        split=agreed.split[-1],
     )
 
 

@@ -7,10 +7,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ladder.arrays import Floats, ratio, zero_filled
+from ladder.arrays import Bools, Floats, ratio, zero_filled
 from ladder.calibration.lessons import Lessons, discounted_totals
 
-ABSURD, ABSURD_ALONE = 18.0, 25.0  # °F from the median of the inputs and the recent mean
+FAR, FAR_AMONG_FEW = 18.0, 25.0  # °F from the median, among three inputs or more, and among fewer
+NEAR = 9.0
+SPLIT_ERROR_SDS, LEAST_SPLIT = 1.5, 4.0  # a split begins at this SD of the inputs, and is whole at twice that
 LARGEST_ERROR = 20.0
 BIAS_HALF_LIFE = 20.0  # short, so that a model's upgrade is followed within weeks
 BIAS_PRIOR_DAYS = 4.0
@@ -30,18 +32,36 @@ class Consensus:
     departures: Floats  # of each corrected input from the mean; 0 where absent
     bias: Floats  # days, stations, inputs: what is added to each
     error_sd: Floats  # days, stations: of a typical input
+    split: Floats
 
     @property
     def disagreement(self) -> Floats:
         return np.sqrt((self.weights * self.departures**2).sum(axis=-1))
 
 
-def without_absurd(values: Floats, recent: Floats) -> Floats:
-    """Blanks a value that is far from the others. The recent mean breaks the tie when there are only two."""
+def lone_outliers(values: Floats, recent: Floats) -> Bools:
+    """The values that are far from the median, and that no other input comes near. Two that agree are a camp.
+
+    The recent mean has a vote in the median, which breaks the tie between two inputs.
+    """
     votes = np.sort(np.concatenate([values, np.broadcast_to(recent[..., None], (*values.shape[:-1], 1))], axis=-1))
     count = np.isfinite(votes).sum(axis=-1, keepdims=True)
     median = (np.take_along_axis(votes, (count - 1) // 2, -1) + np.take_along_axis(votes, count // 2, -1)) / 2
-    return np.where(np.abs(values - median) <= np.where(count > 2, ABSURD, ABSURD_ALONE), values, np.nan)
+    inputs = np.isfinite(values).sum(axis=-1, keepdims=True)
+    is_outlier = np.abs(values - median) > np.where(inputs > 2, FAR, FAR_AMONG_FEW)
+    far = np.nonzero(is_outlier)
+    company = (np.abs(values[far[:-1]] - values[far][:, None]) <= NEAR).sum(axis=-1)
+    is_outlier[far] = company == 1
+    return is_outlier
+
+
+def _split(corrected: Floats, weights: Floats, error_sd: Floats) -> Floats:
+    """From 0 to 1: how far the inputs have parted into camps, by their SD without the one that is furthest out."""
+    distance = np.abs(corrected - (weights * corrected).sum(axis=-1, keepdims=True)) * (weights > 0)
+    is_furthest = np.arange(weights.shape[-1]) == distance.argmax(axis=-1, keepdims=True)
+    others = _normalised((weights > 0) & ~(is_furthest & ((weights > 0).sum(axis=-1, keepdims=True) > 2)))
+    sd = np.sqrt((others * (corrected - (others * corrected).sum(axis=-1, keepdims=True)) ** 2).sum(axis=-1))
+    return (sd / np.maximum(SPLIT_ERROR_SDS * error_sd, LEAST_SPLIT) - 1).clip(0, 1)
 
 
 def consensus(values: Floats, lessons: Lessons) -> Consensus:
@@ -61,9 +81,14 @@ def consensus(values: Floats, lessons: Lessons) -> Consensus:
     for _ in range(2):
         departures = corrected - (weights * corrected).sum(axis=-1, keepdims=True)
         weights = _normalised(usual / (1 + departures**2 / (OUTLIER_VARIANCES * variance)))
+    # The smaller of two camps is no outlier, and keeps its weight.
+    split = _split(corrected, usual, np.sqrt(typical[..., 0]))
+    weights += split[..., None] * (usual - weights)
     mean = (weights * corrected).sum(axis=-1)
     departures = (corrected - mean[..., None]) * present
-    return Consensus(np.where(present.any(axis=-1), mean, np.nan), weights, departures, bias, np.sqrt(typical[..., 0]))
+    return Consensus(
+        np.where(present.any(axis=-1), mean, np.nan), weights, departures, bias, np.sqrt(typical[..., 0]), split
+    )
 
 
 def _normalised(weights: Floats) -> Floats:

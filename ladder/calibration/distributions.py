@@ -128,6 +128,22 @@ class LogOf(Distribution):
 
 
 @dataclass(frozen=True)
+class Stretched(Distribution):
+    """Another distribution, with its `centre` moved to `new_centre`, and made wider about it by a `factor`."""
+
+    base: Distribution
+    centre: Floats
+    new_centre: Floats
+    factor: Floats
+
+    def cdf(self, x: Floats) -> Floats:
+        return self.base.cdf(self.centre[:, None] + (x - self.new_centre[:, None]) / self.factor[:, None])
+
+    def support(self) -> Floats:
+        return self.new_centre[:, None] + (self.base.support() - self.centre[:, None]) * self.factor[:, None]
+
+
+@dataclass(frozen=True)
 class Tabulated(Distribution):
     """A CDF that is linear between `points`, where it rises from 0 to 1 through `cumulative`."""
 

@@ -1,56 +1,81 @@
-"""A log pool of a model and the market (Genest and Zidek 1986), over the buckets of many ladders at once.
+"""A log pool of a model and the market (Genest and Zidek 1986), over the buckets of many ladders at once:
+
+    pool ∝ market^(a + b) x (model / market)^(b x tightness + c x staleness)
+
+With tight, fresh books that is market^a x model^b. Tightness falls from 1 to 0 as the books widen, since the market's
+view of a wide book is mostly the model's already. Staleness rises from 0 to 1 as the quotes age. The powers a, b and c
+take one step of Fisher scoring from a prior.
 
 Arrays have a value per bucket. `ladder` numbers the ladders from 0, and each one's buckets are adjacent.
 """
 
+from dataclasses import dataclass
+from typing import NamedTuple
+
 import numpy as np
 
-from ladder.arrays import Bools, Floats, Ints, ratio
+from ladder.arrays import Bools, Floats, Ints
+from ladder.calibration.within_quotes import SMALLEST, ladder_sums, normalised
 
-# The powers of the market and the model, and how much passes from one to the other as quotes age by 6 hours.
-PRIOR = np.array([0.95, 0.08, 0.05])
-PRIOR_SD = np.array([0.08, 0.06, 0.1])
-SMALLEST = 1e-6
-
-
-def _sums(values: Floats, ladder: Ints) -> Floats:
-    return np.add.reduceat(values, np.flatnonzero(np.diff(ladder, prepend=-1)))
+LEAST_MODEL_RATIO = 1 / 50  # to the market: a model that all but rules a bucket out gets no veto
+LARGEST_POWER = 1.5
+FLAT_PRIOR_PRECISION = 0.01  # only keeps the matrix invertible
 
 
-def within_quotes(model: Floats, lowest: Floats, highest: Floats, ladder: Ints) -> Floats:
-    """The market's view: the model, scaled by the one factor that makes it sum to 1 once clipped to each book.
-
-    A tight book thus speaks for itself, and a wide or one-sided one only bounds the model.
-    """
-    model, log_factor = model.clip(SMALLEST), np.zeros(ladder[-1] + 1)
-    for step in 8 / 2.0 ** np.arange(14):
-        total = _sums((model * np.exp(log_factor)[ladder]).clip(lowest, highest), ladder)
-        log_factor += np.where(total < 1, step, -step)
-    clipped = (model * np.exp(log_factor)[ladder]).clip(lowest, highest)
-    return clipped / _sums(clipped, ladder)[ladder]
+class Powers(NamedTuple):
+    market: float
+    model: float
+    ageing: float
 
 
-def features(market: Floats, model: Floats, staleness: Floats) -> Floats:
-    # A model that all but rules a bucket out gets no veto.
-    said, modelled = np.log(market.clip(SMALLEST)), np.log(np.maximum(model, market / 50).clip(SMALLEST))
-    return np.stack([said, modelled, staleness * (modelled - said)], axis=1)
+MODEL, AGEING = Powers._fields.index("model"), Powers._fields.index("ageing")
+
+
+@dataclass(frozen=True)
+class PoolPrior:
+    guess: Powers
+    sd: Powers
+    half_tight_spread: float = np.inf  # dollars. Tightness is 1 / (1 + (spread / this)²)
+
+
+def log_terms(market: Floats, model: Floats, tightness: Floats, staleness: Floats) -> Floats:
+    """What each of the `Powers` multiplies, shaped (buckets, powers)."""
+    said = np.log(market.clip(SMALLEST))
+    modelled = np.log(np.maximum(model, market * LEAST_MODEL_RATIO).clip(SMALLEST))
+    return np.stack([said, said + tightness * (modelled - said), staleness * (modelled - said)], axis=1)
 
 
 def pooled(terms: Floats, powers: Floats, ladder: Ints) -> Floats:
-    odds = np.exp((terms * powers).sum(axis=1))
-    return odds / _sums(odds, ladder)[ladder]
+    return normalised(np.exp((terms * powers).sum(axis=1)), ladder)
 
 
-def evidence(terms: Floats, won: Bools, ladder: Ints) -> tuple[Floats, Floats]:
-    """Each ladder's score and information about the powers, taken at the prior."""
-    chance = pooled(terms, PRIOR, ladder)[:, None]
-    centred = terms - _sums(chance * terms, ladder)[ladder]
-    return _sums(centred * won[:, None], ladder), _sums((chance * centred)[:, :, None] * centred[:, None, :], ladder)
+def faded(chance: Floats, fallback: Floats, say: Floats, ladder: Ints) -> Floats:
+    """chance^say x fallback^(1 - say)"""
+    return normalised(chance**say * fallback.clip(SMALLEST) ** (1 - say), ladder)
 
 
-def learned_powers(score: Floats, information: Floats) -> tuple[Floats, Floats]:
-    """From summed evidence: the powers, and by how many standard errors the data alone show the model to help."""
-    step = np.linalg.solve(information + np.diag(PRIOR_SD**-2), score[..., None])[..., 0]
-    covariance = np.linalg.inv(information + np.eye(len(PRIOR)) * 1e-2)
-    alone = PRIOR[1] + (covariance @ score[..., None])[:, 1, 0]
-    return (PRIOR + step).clip(0, 1.5), ratio(alone, np.sqrt(covariance[:, 1, 1]), 0.0)
+def evidence(terms: Floats, won: Bools, ladder: Ints, powers: Powers) -> tuple[Floats, Floats]:
+    """Each ladder's score (the slope of its log likelihood) and Fisher information, at some powers."""
+    chance = pooled(terms, np.array(powers), ladder)[:, None]
+    centred = terms - ladder_sums(chance * terms, ladder)[ladder]
+    information = (chance * centred)[:, :, None] * centred[:, None, :]
+    return ladder_sums(centred * won[:, None], ladder), ladder_sums(information, ladder)
+
+
+def learned_powers(score: Floats, information: Floats, prior: PoolPrior) -> Floats:
+    """From summed evidence: guess + (information + prior precision)⁻¹ x score. Shaped (ladders, powers)."""
+    step = np.linalg.solve(information + np.diag(np.array(prior.sd) ** -2), score[..., None])[..., 0]
+    return (np.array(prior.guess) + step).clip(0, LARGEST_POWER)
+
+
+def proof(score: Floats, information: Floats, scatter: Floats, prior: PoolPrior) -> Floats:
+    """By how many standard errors the data alone put the model's power above 0. Ageing is held at its guess.
+
+    `scatter` is the sum of each ladder's score times itself. Where that gives the larger error (White 1982) it is
+    used, so that one lucky long shot proves nothing.
+    """
+    free = slice(AGEING)
+    covariance = np.linalg.inv(information[:, free, free] + FLAT_PRIOR_PRECISION * np.eye(AGEING))
+    power = prior.guess.model + (covariance @ score[:, free, None])[:, MODEL, 0]
+    variance = np.maximum(covariance, covariance @ scatter[:, free, free] @ covariance)[:, MODEL, MODEL]
+    return power / np.sqrt(variance)

@@ -13,11 +13,14 @@ LEVELS = 1 / (1 + np.exp(-np.sinh(np.linspace(-3.1, 3.1, 201))))  # dense in the
 Record = dict[str, Any]
 
 
-def as_records(forecast: Distribution, whole_numbers: bool, anchors: Floats | None = None) -> list[Record]:
-    """The chance of each whole number from `first` up, or the `quantiles` at LEVELS as multiples of the anchors."""
-    if not whole_numbers:
-        quantiles = forecast.quantiles(*LEVELS) / (1 if anchors is None else anchors[:, None])
-        return [{"quantiles": [float(f"{value:.8g}") for value in row]} for row in quantiles]
+def as_quantile_records(forecast: Distribution, anchors: Floats) -> list[Record]:
+    """The `quantiles` at LEVELS, as multiples of the anchors."""
+    quantiles = forecast.quantiles(*LEVELS) / anchors[:, None]
+    return [{"quantiles": [float(f"{value:.8g}") for value in row]} for row in quantiles]
+
+
+def as_whole_number_records(forecast: Distribution) -> list[Record]:
+    """The chance of each whole number, from `first` up."""
     edges, records = whole_number_edges(forecast.support()), []
     for own_edges, chances in zip(edges, np.diff(forecast.cdf(edges)).round(8), strict=True):
         first, last = np.flatnonzero(chances > 0)[[0, -1]]
@@ -25,9 +28,9 @@ def as_records(forecast: Distribution, whole_numbers: bool, anchors: Floats | No
     return records
 
 
-def from_records(records: Sequence[Record], anchors: Floats | None = None) -> Tabulated:
+def from_records(records: Sequence[Record], anchors: Floats) -> Tabulated:
     if "quantiles" in records[0]:
-        points = np.array([each["quantiles"] for each in records]) * (1 if anchors is None else anchors[:, None])
+        points = np.array([each["quantiles"] for each in records]) * anchors[:, None]
         return Tabulated(points, np.tile([0, *LEVELS[1:-1], 1], (len(records), 1)))
     chances = np.zeros((len(records), 1 + max(len(each["chances"]) for each in records)))
     for row, each in zip(chances, records, strict=True):

@@ -5,13 +5,14 @@ import io
 import logging
 import os
 import sys
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any
 
 import typer
 
 from ladder import progress
 from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status, train
+from ladder.cli.command import StrictCommand
 from ladder.errors import LadderError
 
 INTERRUPTED = 130
@@ -23,16 +24,20 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(predict.predict)
-app.command()(backtest.backtest)
-app.command()(fetch.fetch)
-app.command()(status.status)
-app.command("import")(import_.import_files)
-app.command()(export.export)
+COMMANDS: dict[str, Callable[..., None]] = {
+    "predict": predict.predict,
+    "backtest": backtest.backtest,
+    "fetch": fetch.fetch,
+    "status": status.status,
+    "import": import_.import_files,
+    "export": export.export,
+    "train": train.train,
+    "reproduce": reproduce.reproduce,
+    "demo": demo.demo,
+}
+for name, function in COMMANDS.items():
+    app.command(name, cls=StrictCommand)(function)
 app.add_typer(seal.app, name="seal")
-app.command()(train.train)
-app.command()(reproduce.reproduce)
-app.command()(demo.demo)
 
 
 def _print_version(wanted: bool) -> None:

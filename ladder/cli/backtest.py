@@ -45,7 +45,7 @@ def backtest(
     ] = None,
     split: Annotated[list[str] | None, Option(metavar="BY", help="station, month or quantity. Repeatable.")] = None,
     out: Annotated[
-        Path | None, Option(metavar="DIR", help="Write scores.csv, leaderboard.csv and report.html.")
+        Path | None, Option(metavar="DIR", help="Write scores.csv, leaderboard.csv, orders.csv and report.html.")
     ] = None,
     offline: Offline = False,
 ) -> None:
@@ -54,7 +54,7 @@ def backtest(
 
     pairs = [_pair(text) for text in compare or ()]
     if entry:
-        entry += [name for pair in pairs for name in pair if name != "market"]
+        entry += [name for pair in pairs for name in pair if name.lower() != "market"]
     result = api.backtest(
         task,
         start=first,
@@ -105,7 +105,12 @@ def write_backtest(
     from ladder.report.terminal import say
     from ladder.tabular import write_table
 
-    tables = {"scores": result.scores, "leaderboard": result.leaderboard, "left out": result.left_out}
+    tables = {
+        "scores": result.scores,
+        "leaderboard": result.leaderboard,
+        "orders": result.orders,
+        "left out": result.left_out,
+    }
     for name, table in (tables | extras).items():
         write_table(table, folder / f"{name.replace(' ', '_')}.csv")
     later = list(starmap(grids.comparison, extras.items()))

@@ -16,8 +16,8 @@ def export(
     from ladder.pipelines.workspace import open_workspace
     from ladder.report.terminal import say
     from ladder.store.exporter import export_table
-    from ladder.store.view import View
+    from ladder.store.view import whole_store
 
     with open_workspace() as workspace:
-        count = export_table(View(workspace.store), workspace.catalog, table.lower(), path)
+        count = export_table(whole_store(workspace.store), workspace.catalog, table.lower(), path)
     say(f"Wrote {count:,} {table} to {path}")

@@ -23,10 +23,10 @@ def fetch(
 ) -> None:
     """Download history, by default the last week. It can be stopped and resumed, and asks for nothing twice."""
     from ladder import clock
-    from ladder.entries.task import Selection
     from ladder.pipelines.fetch import fetch_period
     from ladder.pipelines.workspace import open_workspace
     from ladder.tasks import make_task
+    from ladder.tasks.task import Selection
 
     start, end = clock.parse_period(first, last)
     with open_workspace() as workspace:

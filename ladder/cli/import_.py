@@ -24,14 +24,16 @@ def import_files(
 ) -> None:
     """Add forecasts, observations, readings, rungs, quotes, bars, questions or documents: all of them, or none."""
     from ladder.catalog import load_catalog
-    from ladder.market.audit import disagreements
+    from ladder.pipelines.audit import disagreements
     from ladder.pipelines.workspace import open_workspace
     from ladder.report.terminal import say
     from ladder.specs import zone_name
     from ladder.store import importer
     from ladder.store.cells import Conventions
-    from ladder.store.view import View
+    from ladder.store.view import whole_store
 
+    if symbol and table not in (None, "bars"):
+        raise InputError(f"--symbol is for bars, not {table}. Leave it out.")
     try:
         conventions = Conventions(timezone and zone_name(timezone), day_first, symbol)
     except ValueError as error:
@@ -41,7 +43,9 @@ def import_files(
         catalog = load_catalog(workspace.store.home)
         for file in files:
             say(f"{file.path}: {file.rows.height:,} {file.table}, {file.added.new:,} new")
-            counts = disagreements(View(workspace.store), catalog, file.table, file.rows) if file.added.new else {}
+            counts = (
+                disagreements(whole_store(workspace.store), catalog, file.table, file.rows) if file.added.new else {}
+            )
             if file.added.changed:
                 counts["rows that change a stored value, and so are known only from now"] = file.added.changed
             for kind, count in counts.items():

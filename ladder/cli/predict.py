@@ -9,6 +9,7 @@ from typer import Option
 
 from ladder.cli.ending import finish
 from ladder.cli.options import Feeds, Models, Offline, Quantity, Subjects, TaskName
+from ladder.errors import InputError
 
 if TYPE_CHECKING:
     from ladder.pipelines.predict import Prediction
@@ -32,7 +33,9 @@ def predict(
     by: Annotated[Literal["bucket", "degree"], Option(help="A row per rung, or per whole degree.")] = "bucket",
     model: Models = None,
     feed: Feeds = None,
-    form: Annotated[Literal["table", "csv", "json"], Option("--format", help="How to print it.")] = "table",
+    form: Annotated[
+        Literal["table", "csv", "json"] | None, Option("--format", help="How to print it. By default a table.")
+    ] = None,
     out: Annotated[
         str | None,
         Option(metavar="PATH", help="Write a .csv, .json, .parquet or .html file. May hold {date}, {task}, {as_of}."),
@@ -41,9 +44,15 @@ def predict(
     positions: Annotated[
         Path | None, Option(metavar="FILE", help="What you hold: ticker, side, contracts, price.")
     ] = None,
-    kelly: Annotated[float, Option(metavar="SHARE", help="The fraction of Kelly's stake.")] = 0.25,
-    max_stake: Annotated[float, Option(metavar="SHARE", help="The most of the bankroll to stake on one date.")] = 0.1,
-    min_edge: Annotated[float, Option(metavar="DOLLARS", help="The least edge, after fees, worth an order.")] = 0.03,
+    kelly: Annotated[
+        float | None, Option(metavar="SHARE", help="The fraction of Kelly's stake. By default 0.25.")
+    ] = None,
+    max_stake: Annotated[
+        float | None, Option(metavar="SHARE", help="The most of the bankroll to stake on one date. By default 0.1.")
+    ] = None,
+    min_edge: Annotated[
+        float | None, Option(metavar="DOLLARS", help="The least edge, after fees, worth an order. By default 0.03.")
+    ] = None,
     no_quotes: Annotated[
         bool, Option("--no-quotes", help="Leave out Kalshi's prices and all that is made from them.")
     ] = False,
@@ -52,8 +61,8 @@ def predict(
     """Probabilities for every rung, beside the market's quotes."""
     from ladder import api, tabular
 
-    if out:
-        tabular.check_suffix(Path(out), ".html")
+    if out and tabular.check_suffix(Path(out), ".html") == ".html" and by == "degree":
+        raise InputError("A page shows rungs. For --by degree, give --out a .csv, .json or .parquet path.")
     result = api.prediction(
         task,
         date=date,
@@ -61,6 +70,7 @@ def predict(
         subject=subject,
         quantity=quantity,
         entry=entry,
+        by=by,
         model=model,
         feed=feed,
         offline=offline,
@@ -72,38 +82,46 @@ def predict(
         min_edge=min_edge,
     )
     if out:
-        _write(result, by, out)
-    if form != "table":
-        sys.stdout.write((tabular.as_csv if form == "csv" else tabular.as_json)(result.table(by)))
+        _write(result, out)
+    if form in ("csv", "json"):
+        sys.stdout.write((tabular.as_csv if form == "csv" else tabular.as_json)(result.table()))
         sys.stdout.flush()
-    elif not out:
-        show_prediction(result, by, in_full=bool(subject) and task != "questions")
+    elif form or not out:
+        show_prediction(result, in_full=bool(subject))
     finish(result.problems)
 
 
-def show_prediction(result: "Prediction", by: str = "bucket", *, in_full: bool) -> None:
+def show_prediction(result: "Prediction", *, in_full: bool) -> None:
     from ladder.report import prediction as grids
     from ladder.report.figures import SIMULATED
     from ladder.report.terminal import show
 
-    draw = grids.degrees if by == "degree" else grids.ladders if in_full else grids.summary
-    show(*[SIMULATED] * result.simulated, *draw(result))
+    if result.simulated:
+        show(SIMULATED)
+    if result.by == "degree":
+        show(*grids.degrees(result))
+    elif in_full:
+        show(*grids.ladders(result))
+    else:
+        show(*grids.summary(result))
 
 
-def _write(result: "Prediction", by: str, template: str) -> None:
+def _write(result: "Prediction", template: str) -> None:
     from ladder.report.terminal import say
     from ladder.tabular import write_table
 
     days = sorted({each.cases["date"][0] for each in result.outlooks})
-    for chosen in [[day] for day in days] if "{date}" in template else [days] * bool(days):
+    if not days:
+        return
+    for chosen in [[day] for day in days] if "{date}" in template else [days]:
         part = replace(result, outlooks=[each for each in result.outlooks if each.cases["date"][0] in chosen])
         as_of = max(each.cases["as_of"][0] for each in part.outlooks)
-        name = template.replace("{date}", str(chosen[0])).replace("{task}", result.task)
+        name = template.replace("{date}", str(chosen[0])).replace("{task}", result.task.name)
         path = Path(name.replace("{as_of}", f"{as_of:%Y%m%dT%H%M%SZ}")).expanduser()
         if path.suffix.lower() == ".html":
             from ladder.report.page import write_ladders
 
             write_ladders(path, part)
         else:
-            write_table(part.table(by), path)
+            write_table(part.table(), path)
         say(f"Wrote {path}")

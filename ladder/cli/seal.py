@@ -7,14 +7,15 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from ladder.cli.command import StrictCommand
 from ladder.cli.ending import finish
 from ladder.cli.options import Offline
 from ladder.errors import InputError, LadderError
 
 if TYPE_CHECKING:
-    from ladder.entries.task import Task
     from ladder.seal.round import Round
     from ladder.store.database import Store
+    from ladder.tasks.task import Task
 
 app = Typer(no_args_is_help=True, help="Sealed forward rounds, which cannot be tuned.")
 
@@ -31,7 +32,7 @@ def _opened(
     from ladder.pipelines.workspace import open_workspace
     from ladder.seal.freeze import REGISTERED
     from ladder.seal.round import Round
-    from ladder.store.view import View
+    from ladder.store.view import whole_store
     from ladder.tasks import make_task
 
     extras.offline.set(offline)
@@ -39,7 +40,7 @@ def _opened(
         if path is None:
             known = [
                 Path(name.removeprefix(REGISTERED))
-                for name in View(workspace.store).flags()
+                for name in whole_store(workspace.store).flags()
                 if name.startswith(REGISTERED)
             ]
             if len(known := [each for each in known if each.exists()]) != 1:
@@ -66,7 +67,7 @@ def _published(sealed: "Round", action: str, commit: bool, push: bool) -> list[s
     return []
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def freeze(
     path: Annotated[Path, Argument(metavar="ROUND.yaml", help="The round's spec.")],
     dry_run: Annotated[
@@ -85,7 +86,7 @@ def freeze(
     finish(_published(sealed, "Freeze", commit, push))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def capture(path: AnyRound = None, commit: Commit = False, push: Push = False, offline: Offline = False) -> None:
     """Add every entry's forecast for the read that has just come to the ledger. Made for cron."""
     from ladder.report.terminal import say
@@ -99,7 +100,7 @@ def capture(path: AnyRound = None, commit: Commit = False, push: Push = False, o
     finish(result.problems + _published(sealed, "Capture", commit, push))
 
 
-@app.command()
+@app.command(cls=StrictCommand)
 def score(
     path: AnyRound = None,
     out: Annotated[Path | None, Option(metavar="DIR", help="By default ROUND/results.")] = None,

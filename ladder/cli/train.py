@@ -8,6 +8,8 @@ from typer import Argument, Option
 from ladder.cli.options import Offline
 from ladder.errors import InputError
 
+EPOCHS, STEPS, TOKENS = 3, 100, 512
+
 
 def train(
     out: Annotated[Path, Option(metavar="DIR", help="A new folder for the adapter.")],
@@ -22,12 +24,14 @@ def train(
     ] = None,
     seed: Annotated[int, Option(min=0)] = 0,
     search: Annotated[bool, Option("--search", help="Put dated documents in the prompts.")] = False,
-    epochs: Annotated[int, Option(min=1, help="lora")] = 3,
+    epochs: Annotated[int | None, Option(min=1, help="lora: by default 3.")] = None,
     teacher: Annotated[str | None, Option(metavar="ENTRY", help="lora: learn its forecasts, not the outcomes.")] = None,
     control: Annotated[Literal["shuffled", "format"] | None, Option(help="lora: train a control.")] = None,
     inspect: Annotated[bool, Option("--inspect", help="lora: also vary its strength, and remove each layer.")] = False,
-    steps: Annotated[int, Option(min=1, help="grpo")] = 100,
-    tokens: Annotated[int, Option(min=1, help="grpo: the longest answer, with its tool calls.")] = 512,
+    steps: Annotated[int | None, Option(min=1, help="grpo: by default 100.")] = None,
+    tokens: Annotated[
+        int | None, Option(min=1, help="grpo: the longest answer, with its tool calls. By default 512.")
+    ] = None,
     highs: Annotated[bool, Option("--highs", help="grpo: also train on the stations' daily highs.")] = False,
     offline: Offline = False,
 ) -> None:
@@ -43,6 +47,17 @@ def train(
     from ladder.tasks.questions.lora import Plan, train_lora
     from ladder.tasks.questions.panel import QuestionPanel
 
+    of_lora = {
+        "validate-until": validate_until,
+        "epochs": epochs,
+        "teacher": teacher,
+        "control": control,
+        "inspect": inspect,
+    }
+    of_grpo = {"steps": steps, "tokens": tokens, "highs": highs}
+    for option, value in (of_grpo if method == "lora" else of_lora).items():
+        if value:
+            raise InputError(f"--{option} is not an option of {method}. Leave it out.")
     extras.offline.set(offline)
     until = clock.parse_time(train_until, "--train-until")
     later = clock.parse_time(validate_until, "--validate-until") if validate_until else until
@@ -50,10 +65,14 @@ def train(
         raise InputError("lora needs a --validate-until that is after --train-until.")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is not empty. Choose a new folder, so that no adapter is lost.")
-    plan = Plan(model, out, until, later, limit, seed, epochs, teacher, control, search, inspect)
+    plan = Plan(model, out, until, later, limit, seed, epochs or EPOCHS, teacher, control, search, inspect)
     with open_workspace() as workspace:
         panel = QuestionPanel(View(workspace.store, later), workspace.catalog, "freeze")
-        trials = train_lora(panel, plan) if method == "lora" else train_grpo(panel, plan, steps, tokens, highs)
+        trials = (
+            train_lora(panel, plan)
+            if method == "lora"
+            else train_grpo(panel, plan, steps or STEPS, tokens or TOKENS, highs)
+        )
     write_table(trials, out / "trials.csv")
     rows = [[name, *map(number, values)] for name, *values in trials.iter_rows()]
     title = "On the validation questions" if method == "lora" else "Rewards"

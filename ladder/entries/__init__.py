@@ -1,1 +1,1 @@
-"""Cases, entries and tasks, and the entries that serve every task."""
+"""Panels, forecasts and entries, and the entries that serve several tasks."""

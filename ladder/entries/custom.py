@@ -12,11 +12,13 @@ import polars as pl
 
 from ladder.arrays import Ints
 from ladder.calibration.distributions import Distribution, Pieces
-from ladder.entries.panel import Entry, Forecast, Panel
+from ladder.entries.entry import Method
+from ladder.entries.forecast import Forecast
+from ladder.entries.panel import Panel
 from ladder.errors import InputError
 
 
-def custom_entry(reference: str) -> Entry:
+def custom_method(reference: str) -> Method:
     """NAME is a class. It is built from the settled cases each month, and its `forecast` called at each read."""
     filename, name = reference.rsplit(":", 1)
     spec = importlib.util.spec_from_file_location(f"ladder_entry_{Path(filename).stem}", filename)

@@ -11,7 +11,8 @@ import numpy as np
 from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Normal
 from ladder.entries import pretrained
-from ladder.entries.panel import Entry, Forecast
+from ladder.entries.entry import Method
+from ladder.entries.forecast import Forecast
 from ladder.entries.pretrained import CHECKPOINTS, FAMILIES, Checkpoint
 from ladder.entries.series_panel import SeriesPanel
 from ladder.extras import fingerprint, needing
@@ -27,7 +28,7 @@ CALIBRATION_DAYS = 60
 CALIBRATION_PRIOR_DAYS = 10.0
 
 
-def foundation_entry(name: str) -> Entry | None:
+def foundation_method(name: str) -> Method | None:
     """For a name in NAMES, or for any checkpoint as FAMILY:NAME[@REVISION], with or without a variant."""
     variant = next(each for each in reversed(VARIANTS) if name.endswith(each))
     model = name.removesuffix(variant)

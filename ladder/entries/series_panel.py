@@ -10,13 +10,14 @@ import polars as pl
 from ladder.arrays import Floats, Ints, Texts
 from ladder.calibration.distributions import Normal, StudentT
 from ladder.calibration.lessons import Lessons
-from ladder.entries.panel import Forecast, Panel
+from ladder.entries.forecast import Forecast
+from ladder.entries.panel import Panel
 
 CONTEXT = 512
 
 
 class SeriesPanel(Panel):
-    """Case `day * width + subject`. Histories and forecasts are on the working scale: degrees, or log prices."""
+    """Row `day * width + subject`. Histories and forecasts are on the working scale: degrees, or log prices."""
 
     dates: pl.Series
 
@@ -41,13 +42,13 @@ class SeriesPanel(Panel):
     @cached_property
     def lessons(self) -> Lessons:
         """An outcome counts from the first day on which every subject's read knew it."""
-        revises = pl.col("case") == pl.col("case").shift()
-        versions = self.outcomes.sort("case", maintain_order=True).with_columns(
+        revises = pl.col("row") == pl.col("row").shift()
+        versions = self.outcomes.sort("row", maintain_order=True).with_columns(
             replaces=pl.when(revises).then(pl.col("value").shift())
         )
         corrected = versions.drop_nulls("replaces").with_columns(value="replaces", sign=-1.0)
         changes = pl.concat([corrected, versions.with_columns(sign=1.0)]).sort("known_at", maintain_order=True)
-        day, subject = np.divmod(changes["case"].to_numpy(), self.width)
+        day, subject = np.divmod(changes["row"].to_numpy(), self.width)
         reads = self.cases["read_at"].to_numpy().reshape(-1, self.width).min(axis=1)
         known = np.maximum(np.searchsorted(reads, changes["known_at"].to_numpy()), day + 1)
         order = np.argsort(known, kind="stable")
@@ -62,9 +63,9 @@ class SeriesPanel(Panel):
             values[order],
             changes["sign"].to_numpy()[order],
         )
-        if self.stops_learning is None:
+        if self.learning_ends is None:
             return lessons
-        cutoff = np.datetime64(self.stops_learning.replace(tzinfo=None))
+        cutoff = np.datetime64(self.learning_ends.replace(tzinfo=None))
         return replace(lessons, stop=max(int(np.searchsorted(reads, cutoff, side="right")) - 1, 0))
 
     def on_grid(self, rows: Ints, values: Floats) -> Floats:

@@ -1,1 +1,1 @@
-"""Rungs, buckets, quotes, fees and orders."""
+"""What Kalshi lists, quotes and pays."""

@@ -1,31 +1,42 @@
-"""The rungs listed for some cases, with their bounds, and their quotes as of each case's read."""
+"""The rungs that Kalshi had listed by each case's read."""
 
+from collections.abc import Sequence
 from datetime import UTC, date, datetime, timedelta
 
 import polars as pl
 
 from ladder.catalog import Catalog
-from ladder.store.tables import FEES, RESULTS, RUNGS, TEXT
+from ladder.store.tables import FEES, RUNGS, TEXT
 from ladder.store.view import View
 
 INFINITY = float("inf")
 CLOSE_TOLERANCE = timedelta(minutes=10)
-RULES_NAME_REPORTS = date(2026, 8, 14)
+RULES_NAME_REPORTS = date(2026, 8, 14)  # earlier rules did not name a climate report
 
-HAS_BID = pl.col("yes_bid") > 0
-HAS_ASK = pl.col("yes_ask") < 1
+# Two expressions on a rung's strikes, `lower` and `upper`: YES pays when the unrounded outcome lies between them.
+StrikeEdges = Sequence[pl.Expr]
+
+_kind, _floor, _cap = pl.col("strike_type"), pl.col("floor_strike"), pl.col("cap_strike")
 
 
-def bounds(whole_numbers: bool) -> list[pl.Expr]:
-    """`lower` and `upper`: YES pays when the unrounded outcome lies between them."""
-    kind, floor, cap = pl.col("strike_type"), pl.col("floor_strike"), pl.col("cap_strike")
-    if whole_numbers:
-        floor = pl.when(kind == "greater").then(floor.floor() + 0.5).otherwise(floor.ceil() - 0.5)
-        cap = pl.when(kind == "less").then(cap.ceil() - 0.5).otherwise(cap.floor() + 0.5)
-    return [
-        pl.when(kind.str.starts_with("less")).then(-INFINITY).otherwise(floor).alias("lower"),
-        pl.when(kind.str.starts_with("greater")).then(INFINITY).otherwise(cap).alias("upper"),
-    ]
+def _open_ended(lower: pl.Expr, upper: pl.Expr) -> StrikeEdges:
+    return (
+        pl.when(_kind.str.starts_with("less")).then(-INFINITY).otherwise(lower).alias("lower"),
+        pl.when(_kind.str.starts_with("greater")).then(INFINITY).otherwise(upper).alias("upper"),
+    )
+
+
+AT_THE_STRIKES = _open_ended(_floor, _cap)
+# For an outcome that is rounded before it is paid on: "79 to 80" is all from 78.5 to 80.5.
+AT_HALF_UNITS = _open_ended(
+    pl.when(_kind == "greater").then(_floor.floor() + 0.5).otherwise(_floor.ceil() - 0.5),
+    pl.when(_kind == "less").then(_cap.ceil() - 0.5).otherwise(_cap.floor() + 0.5),
+)
+
+
+def contains(point: str) -> pl.Expr:
+    """Whether a rung or bucket holds a point."""
+    return (pl.col("lower") <= pl.col(point)) & (pl.col(point) < pl.col("upper"))
 
 
 def series_table(catalog: Catalog) -> pl.DataFrame:
@@ -46,13 +57,13 @@ def misnamed_station(catalog: Catalog) -> pl.Expr:
 def open_dates(view: View, catalog: Catalog, moment: datetime) -> dict[str, list[date]]:
     """Each subject's dates that have a ladder trading at a moment."""
     series = series_table(catalog)
-    rungs = View(view.store, moment).current(RUNGS, series, first=moment.date() - timedelta(days=2))
+    rungs = view.at(moment).current(RUNGS, series, first=moment.date() - timedelta(days=2))
     trading = rungs.filter(pl.col("close_time") > moment).join(series, on="series")
     return dict(trading.group_by("subject").agg(pl.col("date").unique().sort()).iter_rows())
 
 
-def listed_rungs(view: View, catalog: Catalog, cases: pl.DataFrame, whole_numbers: bool) -> pl.DataFrame:
-    """A row for each rung that a case's read knew of. Only the result columns look past the read."""
+def listed_rungs(view: View, catalog: Catalog, cases: pl.DataFrame, edges: StrikeEdges) -> pl.DataFrame:
+    """Each rung that a case's read knew of, with the last quote and the fee multiplier known then."""
     series = series_table(catalog).join(cases, on=["subject", "quantity"], how="semi")
     span = cases.select(first=pl.min("date"), last=pl.max("date")).row(0) if cases.height else (None, None)
     rungs = (
@@ -60,21 +71,11 @@ def listed_rungs(view: View, catalog: Catalog, cases: pl.DataFrame, whole_number
         .join(series, on="series", maintain_order="left")
         .join(cases, on=["subject", "quantity", "date"], maintain_order="left")
         .filter(pl.col("available_at") <= pl.col("read_at"))
-        .unique(["case", "ticker"], keep="last", maintain_order=True)
+        .unique(["row", "ticker"], keep="last", maintain_order=True)
     )
     if "close_at" in cases.columns:  # a series may also hold hourly events
         rungs = rungs.filter((pl.col("close_time") - pl.col("close_at")).abs() <= CLOSE_TOLERANCE)
-    results = (
-        view.versions(RESULTS, series, *span)
-        .group_by(RESULTS.identity)
-        .agg(
-            pl.last("result"),
-            first_expiration_value=pl.first("expiration_value"),
-            first_result=pl.first("result"),
-            settled_at=pl.first("available_at"),
-        )
-    )
-    rungs = rungs.with_columns(bounds(whole_numbers)).join(results, on=RESULTS.identity, how="left")
+    rungs = rungs.with_columns(*edges, misnamed=misnamed_station(catalog))
     return view.quotes_at(_with_fee_multiplier(view, catalog, rungs).sort("ticker"))
 
 

@@ -11,14 +11,15 @@ import polars as pl
 from ladder import clock
 from ladder.arrays import Ints
 from ladder.entries.panel import Panel
-from ladder.entries.task import Task
 from ladder.errors import LadderError, unknown
+from ladder.market.benchmark import FAIR_RULE, EmptyBids
 from ladder.pipelines.scoring import Scorecard
 from ladder.scoring import leaderboard
 from ladder.scoring.leaderboard import SPLITS, Lineup
 from ladder.scoring.table import ScoreTable
 from ladder.store.database import Store
 from ladder.store.view import View
+from ladder.tasks.task import Task, entry_name
 
 
 @dataclass(frozen=True)
@@ -32,15 +33,26 @@ class Backtest:
 
     @cached_property
     def _all_scores(self) -> pl.DataFrame:
-        return self.card.scores(self.task.catalog.fees)
+        return self.card.scores(self._orders)
+
+    @cached_property
+    def _orders(self) -> pl.DataFrame:
+        return self.card.orders()
+
+    @cached_property
+    def orders(self) -> pl.DataFrame:
+        """The orders of `predict --bankroll 1000` at each read, with their profit: orders.csv."""
+        return self._labelled(self._orders.drop("variance"))
 
     @cached_property
     def table(self) -> ScoreTable:
         return ScoreTable(self._all_scores, self.task.resample)
 
     def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
-        note = "; ".join(["simulated"] * self.simulated + [mark.split(":")[0].lower() for mark in self.marks])
-        return frame.with_columns(note=pl.lit(note)) if note and frame.height else frame
+        notes = [mark.split(":")[0].lower() for mark in self.marks]
+        if self.simulated:
+            notes.insert(0, "simulated")
+        return frame.with_columns(note=pl.lit("; ".join(notes))) if notes and frame.height else frame
 
     @cached_property
     def scores(self) -> pl.DataFrame:
@@ -67,15 +79,19 @@ class Backtest:
 
     @property
     def headliner(self) -> str:
-        ranked = [*[self.lineup.leader] * (self.lineup.leader in self.lineup.entries), *self.leaderboard["entry"]]
+        ranked = sorted(self.leaderboard["entry"], key=lambda name: name != self.lineup.leader)
         return next((name for name in ranked if name not in self.lineup.references), ranked[0])
 
     def compare(self, *pairs: tuple[str, str]) -> pl.DataFrame:
         """Paired differences in log score, with intervals. Either of a pair may be `market`."""
+        return self._labelled(leaderboard.comparisons(self.table, self._known(pairs)))
+
+    def _known(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
+        pairs = [(entry_name(entry), entry_name(other)) for entry, other in pairs]
         for name in (name for pair in pairs for name in pair):
             if name not in (choices := [*self.lineup.entries, *self.lineup.references, "market"]):
                 raise unknown("entry to compare", name, dict.fromkeys(choices))
-        return self._labelled(leaderboard.comparisons(self.table, pairs))
+        return pairs
 
     def split(self, by: str, *pairs: tuple[str, str]) -> pl.DataFrame:
         """Comparisons by station or month. By default the best entry against the baseline and the market."""
@@ -83,17 +99,26 @@ class Backtest:
         if by not in SPLITS:
             raise unknown("split", by, ("station", *SPLITS))
         others = dict.fromkeys([self.lineup.references[0], "market"])
-        return self._labelled(leaderboard.split(self.table, by, pairs or [(self.headliner, other) for other in others]))
+        return self._labelled(
+            leaderboard.split(self.table, by, self._known(pairs) or [(self.headliner, other) for other in others])
+        )
 
 
 def run_backtest(
-    store: Store, task: Task, first: date | None, last: date | None, read: str | None, named: Sequence[str]
+    store: Store,
+    task: Task,
+    first: date | None,
+    last: date | None,
+    read: str | None,
+    named: Sequence[str],
+    empty_bids: EmptyBids = FAIR_RULE,
 ) -> Backtest:
     now = clock.now()
     view, read = View(store, now), read or task.standard_read
-    shown = list(dict.fromkeys(map(task.entry_name, named))) or list(task.entries(view))
-    entries = {name: task.entry(view, name) for name in dict.fromkeys([*shown, *task.references])}
-    card = Scorecard()
+    entries = [task.entry(view, name) for name in dict.fromkeys(map(entry_name, named))] or task.entries(view)
+    shown, controls = [each.name for each in entries], [each.name for each in entries if each.ladders_only]
+    entries += [task.entry(view, name) for name in task.references if name not in shown]
+    card = Scorecard(task, empty_bids)
     for panel in task.panels(view, read, min(last or date.max, now.date() + timedelta(days=1))):
         card.add(
             panel,
@@ -101,7 +126,7 @@ def run_backtest(
             entries,
             open_ended=last is None,
         )
-    lineup = Lineup(shown, shown if named else [task.leader, *task.references], task.leader, task.references)
+    lineup = Lineup(shown, shown if named else [task.leader, *task.references], task.leader, task.references, controls)
     result = Backtest(task, read, lineup, card, view.simulated)
     if not card.parts or not lineup.main_cases(result.table).any():
         raise LadderError(_nothing_scored(result, first, last))
@@ -111,10 +136,9 @@ def run_backtest(
 def _wanted(task: Task, panel: Panel, first: date, last: date, now: datetime) -> Ints:
     narrowed = task.selection.models or task.selection.feeds
     followed = pl.col("subject").is_in(list(panel.followed)) | (not narrowed)
-    wanted = panel.cases.filter(
+    return panel.rows_where(
         task.shows(), followed, pl.col("date").is_between(first, last), pl.col("read_at") <= now, panel.is_due
     )
-    return wanted["case"].to_numpy()
 
 
 def _nothing_scored(result: Backtest, first: date | None, last: date | None) -> str:

@@ -10,14 +10,14 @@ from datetime import date, datetime, timedelta
 import polars as pl
 
 from ladder import clock, progress
-from ladder.entries.task import Task
 from ladder.errors import InputError, LadderError, unknown
 from ladder.sources.http import Http, SourceError
 from ladder.sources.jobs import DAY, HOUR, MB, Context, Coverage, Fetched, Job, Span, Stage
 from ladder.sources.services import load_services
 from ladder.store.append import append_named
 from ladder.store.database import Store
-from ladder.store.view import View
+from ladder.store.view import whole_store
+from ladder.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -29,10 +29,12 @@ JOBS_AT_ONCE = 4  # for each service
 
 @contextmanager
 def connected(store: Store, task: Task) -> Iterator[Context]:
-    if View(store).simulated:
+    if whole_store(store).simulated:
         raise InputError("This store is simulated, and real data must not be mixed in. Pass --offline.")
     with closing(Http(load_services(store.home))) as http:
-        yield Context(http, View(store), Coverage(View(store)), task.catalog, store.home / "cache", clock.now())
+        yield Context(
+            http, whole_store(store), Coverage(whole_store(store)), task.catalog, store.home / "cache", clock.now()
+        )
 
 
 def fetch_period(
@@ -41,6 +43,9 @@ def fetch_period(
     """`ladder fetch`. Returns what went wrong."""
     with connected(store, task) as context:
         downloads = task.downloads(context)
+        for option, value in (("--from", first), ("--to", last), ("--read", read)):
+            if value and option in downloads.ignores:
+                log.info("%s changes nothing in what is fetched for %s.", option, task.name)
         for name in set(sources) - set(downloads.sources):
             raise unknown("source", name, downloads.sources)
         last = min(last or date.max, context.now.date() + DAY)
@@ -61,7 +66,7 @@ def fetch_for_prediction(store: Store, task: Task, when: str | date, as_of: date
     with connected(store, task) as context:
         # Which ladders are open is known only after asking.
         days = ["today", "tomorrow"] if when == "open" else [when]
-        targets = [target for day in days for target in task.targets(View(store), day, as_of, context.now)]
+        targets = [target for day in days for target in task.targets(whole_store(store), day, as_of, context.now)]
         first = min((target.date for target in targets), default=context.now.date())
         month = f"{task.name} {first:%Y-%m} {' '.join(task.selection.feeds)}"
         budget = Span(month, context.now, context.now + BUDGET_LASTS)

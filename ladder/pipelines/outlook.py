@@ -1,22 +1,23 @@
 """The tables of a prediction, for the cases of one panel."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Ints, join_texts, repeated, text_where
+from ladder.arrays import Ints
 from ladder.calibration.distributions import bucket_probabilities, whole_number_edges
-from ladder.entries.panel import Forecast, Panel
-from ladder.entries.pool import POOL
-from ladder.errors import InputError
-from ladder.market.edge import with_offers
-from ladder.market.labels import shown_bounds
-from ladder.market.ladders import Ladders
-from ladder.market.orders import Sizing, suggest
+from ladder.entries.entry import Entry, Forecaster
+from ladder.entries.forecast import Caution, Forecast, flags_at
+from ladder.market.books import FRESH_QUOTE
 from ladder.market.rungs import INFINITY
-from ladder.scoring.ladders import chances
+from ladder.tasks.display import Display
+from ladder.trading.orders import IS_ORDER, Decision
+from ladder.trading.positions import worst_case_loss
 
 KEY = ["date", "subject", "quantity", "as_of", "entry"]
 RUNG_COLUMNS = [
@@ -24,102 +25,127 @@ RUNG_COLUMNS = [
     "close_time", "side", "limit_price", "fee", "edge", "contracts",
 ]  # fmt: skip
 BUCKET_COLUMNS = [*KEY, *RUNG_COLUMNS, "note", "worst_case_loss"]
+DEGREE_COLUMNS = [*KEY, "degree", "probability", "note"]
+LEAST_DEGREE_CHANCE = 1e-6
+LARGE_DISAGREEMENT = 0.3  # between the model and an old quote
 
 
 @dataclass(frozen=True)
 class Outlook:
-    """In each table, `case` is the place in `rows`."""
+    """In each table, `place` is the case's place in `cases`."""
 
-    panel: Panel
-    rows: Ints
-    forecasts: dict[str, Forecast]  # the entry shown, and after `pool` the model that it pools
+    display: Display
+    entry: Entry
+    forecast: Forecast
+    model_forecast: Forecast
     cases: pl.DataFrame  # with each one's median and 80% range
-    rungs: pl.DataFrame  # made-up buckets where no ladder is listed
     evidence: pl.DataFrame
+    decision: Decision
+    is_sized: bool
+
+    @classmethod
+    def of(
+        cls, forecaster: Forecaster, rows: Ints, entry: Entry, decision: Decision, display: Display, is_sized: bool
+    ) -> Self:
+        forecast, model = forecaster.forecast(entry, rows), entry.pools or entry
+        quantiles = display.rounded(forecast.on_ladders.quantiles(0.1, 0.5, 0.9))
+        cases = forecaster.panel.cases[rows].with_columns(
+            *pl.DataFrame(quantiles, ["low", "median", "high"], orient="row").fill_nan(None),
+            place=np.arange(len(rows)),
+            as_of="read_at",
+            entry=np.where(forecast.pooled, entry.name, model.name),
+            is_pooled=forecast.pooled,
+        )
+        evidence = display.evidence(forecaster, rows)
+        return cls(display, entry, forecast, forecaster.forecast(model, rows), cases, evidence, decision, is_sized)
 
     @property
-    def forecast(self) -> Forecast:
-        return next(iter(self.forecasts.values()))
+    def forecasts(self) -> dict[str, Forecast]:
+        """Of the entry shown, and of any model in it."""
+        return {self.entry.name: self.forecast, (self.entry.pools or self.entry).name: self.model_forecast}
+
+    @cached_property
+    def rungs(self) -> pl.DataFrame:
+        """As they are shown, with stand-in buckets where no ladder is listed. `rung` numbers the listed ones."""
+        listed = self.decision.rungs.with_row_index("rung").with_columns(is_order=IS_ORDER)
+        losses = {place: worst_case_loss(own) for (place,), own in listed.group_by("place")} if self.is_sized else {}
+        rungs = pl.concat([listed, self._stand_in_buckets()], how="diagonal")
+        chances = {
+            "probability": self.forecast.chances(rungs),
+            "model_probability": self.model_forecast.chances(rungs),
+        }
+        bounds = rungs.select(self.display.shown_bounds())
+        return rungs.with_columns(
+            *bounds,
+            *pl.DataFrame(chances, nan_to_null=True),
+            label=pl.Series([self.display.label(*each) for each in bounds.iter_rows()], dtype=pl.String),
+            worst_case_loss=pl.col("place").replace_strict(losses, default=None, return_dtype=pl.Float64),
+        )
+
+    def _stand_in_buckets(self) -> pl.DataFrame:
+        unlisted = self.cases.join(self.decision.rungs, on="place", how="anti").drop_nulls("median")
+        buckets = [
+            (place, *pair)
+            for place, *quantiles in unlisted.select("place", "low", "median", "high").iter_rows()
+            for pair in pairwise([-INFINITY, *self.display.stand_in_edges(*quantiles), INFINITY])
+        ]
+        return pl.DataFrame(buckets, {"place": pl.Int64, "lower": pl.Float64, "upper": pl.Float64}, orient="row")
+
+    @cached_property
+    def notes(self) -> list[list[str]]:
+        """What there is to say of each case, but for why it has no forecast or no order."""
+        notes = [flags_at(self.forecast.notes, place) for place in range(self.cases.height)]
+        unlisted = self.cases.join(self.decision.rungs, on="place", how="anti")
+        for place, *case in unlisted.select("place", "subject", "quantity", "date", "read_at").iter_rows():
+            if note := self.display.unlisted_note(*case):
+                notes[place].append(note)
+        for place, name, note in self.evidence.drop_nulls("note").select("place", "name", "note").iter_rows():
+            notes[place].append(f"{name}: {note}")
+        for place, label, model, price in self._disagreements().iter_rows():
+            notes[place].append(f"the model gives {label} {model:.0%}, far from its old quote of {price * 100:.0f}¢")
+        return notes
+
+    def _disagreements(self) -> pl.DataFrame:
+        """Each case's old quote that lies furthest from the model, if that is far. Either may be the one in error."""
+        model = pl.col("model_probability")
+        return (
+            self.rungs.filter(pl.col("read_at") - pl.col("quote_time") > FRESH_QUOTE)
+            .with_columns(price=model.clip(pl.col("bid").fill_null(0), pl.col("ask").fill_null(1)))
+            .with_columns(distance=(model - pl.col("price")).abs())
+            .filter(pl.col("distance") >= LARGE_DISAGREEMENT)
+            .sort("distance")
+            .unique("place", keep="last")
+            .select("place", "label", model, "price")
+        )
+
+    def reasons(self, place: int, rung: int | None) -> list[Caution]:
+        """Why a rung gets no order, or with no rung why the case would get none."""
+        return flags_at(self.forecast.cautions, place) if rung is None else flags_at(self.decision.reasons, rung)
 
     def problems(self) -> list[str]:
         missing = self.cases.with_columns(why=pl.Series(self.forecast.missing.tolist())).filter(pl.col("why") != "")
         groups = missing.group_by("date", "quantity", "why", maintain_order=True).agg("subject")
         return [f"no {day} {quantity} for {', '.join(names)}: {why}" for day, quantity, why, names in groups.rows()]
 
-    def buckets(self) -> pl.DataFrame:
-        whole = self.panel.whole_numbers
-        shown = [
-            shown_bounds(lower, upper, whole) for lower, upper in self.rungs.select("lower", "shown_upper").iter_rows()
-        ]
-        rungs = self.rungs.with_columns(
-            *pl.DataFrame(shown, {"lower": pl.Float64, "upper": pl.Float64}, orient="row"),
-            label=pl.Series([self.panel.label(*each) for each in shown], dtype=pl.String),
-        ).select("case", *RUNG_COLUMNS, "worst_case_loss", "barred")
-        note = pl.concat_str(
-            pl.col("note").replace("", None), "no order: " + pl.col("barred"), separator="; ", ignore_nulls=True
-        )
-        table = self.cases.join(rungs, on="case", how="left", maintain_order="left_right")
-        return table.with_columns(note=note).select("case", *BUCKET_COLUMNS, "barred")
+    def _note(self, remarks: Sequence[str], place: int, rung: int | None = None) -> str:
+        reasons = [f"no order: {reason}" for reason in self.reasons(place, rung)]
+        return "; ".join(filter(None, [self.forecast.missing[place], *remarks, *self.notes[place], *reasons]))
 
-    def degrees(self) -> pl.DataFrame:
+    def buckets(self, remarks: Sequence[str]) -> pl.DataFrame:
+        """`remarks` are notes on every row."""
+        rungs = self.rungs.select("place", "rung", *RUNG_COLUMNS, "worst_case_loss")
+        table = self.cases.join(rungs, on="place", how="left", maintain_order="left_right")
+        notes = [self._note(remarks, place, rung) for place, rung in table.select("place", "rung").iter_rows()]
+        return table.with_columns(note=pl.Series(notes, dtype=pl.String))
+
+    def degrees(self, remarks: Sequence[str]) -> pl.DataFrame:
         """A row per whole degree, as far out as there is any chance worth a row."""
-        if not self.panel.whole_numbers:
-            raise InputError("--by degree is for temperatures. Use --by bucket.")
         covered = np.flatnonzero(self.forecast.covered)
         distribution = self.forecast.distribution.take(covered)
         edges = whole_number_edges(distribution.support())
         probabilities = bucket_probabilities(distribution, edges)[:, 1:-1]
-        place, step = np.nonzero(probabilities >= 1e-6)
-        degree = (edges[place, step] + 0.5).astype(int)
-        table = pl.DataFrame({"case": covered[place], "degree": degree, "probability": probabilities[place, step]})
-        joined = self.cases.join(table, on="case", how="left", maintain_order="left_right")
-        return joined.select("case", *KEY, "degree", "probability", "note")
-
-
-def build_outlook(
-    panel: Panel, rows: Ints, forecasts: dict[str, Forecast], ladders: Ladders, sizing: Sizing, remarks: str
-) -> Outlook:
-    names = list(forecasts)
-    forecast, model = forecasts[names[0]], forecasts[names[-1]]
-    evidence, places = panel.evidence(rows), np.arange(len(rows))
-    notes = join_texts(join_texts(forecast.missing, forecast.notes), repeated(remarks, len(rows)))
-    notes = join_texts(notes, text_where(~np.isin(places, ladders.events["case"]), panel.unlisted_notes(rows)))
-    for case, source, note in evidence.drop_nulls("note").select("case", "name", "note").iter_rows():
-        notes[[case]] = join_texts(notes[[case]], repeated(f"{source}: {note}", 1))
-    is_pooled = np.isin(places, ladders.events.filter(pl.col("fault").is_null())["case"])
-    quantiles = forecast.on_ladders.quantiles(0.1, 0.5, 0.9)
-    cases = panel.cases[rows].with_columns(
-        *pl.DataFrame(
-            np.floor(quantiles + 0.5) if panel.whole_numbers else quantiles, ["low", "median", "high"], orient="row"
-        ).fill_nan(None),
-        case=places,
-        as_of="read_at",
-        entry=np.where(is_pooled, names[0], names[-1]),
-        note=pl.Series(join_texts(notes, forecast.cautions).tolist(), dtype=pl.String),
-    )
-
-    rungs = pl.concat(
-        [ladders.rungs, _unlisted_buckets(panel, cases.join(ladders.rungs, on="case", how="anti"))], how="diagonal"
-    )
-    probability = chances(forecast.on_ladders, rungs)
-    cautions = forecast.cautions if names[0] == POOL else repeated("only `pool` gives edges", len(rows))
-    offers = with_offers(rungs.with_columns(pl.col("multiplier").fill_null(1.0)), panel.catalog.fees)
-    rungs = suggest(offers, probability, forecast.on_ladders, cautions, sizing, panel.catalog).with_columns(
-        probability=pl.Series(probability, nan_to_null=True),
-        model_probability=pl.Series(chances(model.on_ladders, rungs), nan_to_null=True),
-        shown_upper=pl.coalesce(pl.when(not panel.whole_numbers).then("cap_strike"), "upper"),
-    )
-    return Outlook(panel, rows, forecasts, cases, rungs, evidence)
-
-
-def _unlisted_buckets(panel: Panel, cases: pl.DataFrame) -> pl.DataFrame:
-    rows = [
-        (case, day, *pair)
-        for case, day, *quantiles in cases.drop_nulls("median")
-        .select("case", "date", "low", "median", "high")
-        .iter_rows()
-        for pair in pairwise([-INFINITY, *panel.stand_in_edges(*quantiles), INFINITY])
-    ]
-    return pl.DataFrame(
-        rows, {"case": pl.Int64, "date": pl.Date, "lower": pl.Float64, "upper": pl.Float64}, orient="row"
-    )
+        case, step = np.nonzero(probabilities >= LEAST_DEGREE_CHANCE)
+        degree = (edges[case, step] + 0.5).astype(int)
+        table = pl.DataFrame({"place": covered[case], "degree": degree, "probability": probabilities[case, step]})
+        notes = pl.Series([self._note(remarks, place) for place in range(self.cases.height)], dtype=pl.String)
+        return self.cases.with_columns(note=notes).join(table, on="place", how="left", maintain_order="left_right")

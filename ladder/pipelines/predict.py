@@ -1,23 +1,25 @@
 """`ladder predict`: the backtest's entries on the panel of one read, laid out for a trader."""
 
 import logging
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 from datetime import date, datetime
+from typing import NamedTuple
 
 import polars as pl
 
 from ladder import clock
 from ladder.arrays import Bools, Ints
-from ladder.entries.panel import Panel
-from ladder.entries.pool import POOL
-from ladder.entries.task import Task
+from ladder.entries.entry import Entry, Forecaster
 from ladder.errors import InputError, LadderError
-from ladder.market.orders import Sizing, capped_contracts, worst_case_loss
-from ladder.market.rungs import HAS_ASK, HAS_BID
-from ladder.pipelines.outlook import BUCKET_COLUMNS, KEY, Outlook, build_outlook
+from ladder.pipelines.outlook import BUCKET_COLUMNS, DEGREE_COLUMNS, Outlook
 from ladder.pipelines.record import remember
+from ladder.scoring.table import CASE
 from ladder.store.database import Store
-from ladder.store.view import View
+from ladder.store.view import View, whole_store
+from ladder.tasks.task import Task
+from ladder.trading.orders import decide
+from ladder.trading.sizing import Sizing
 
 log = logging.getLogger(__name__)
 
@@ -32,50 +34,64 @@ class Request:
     offline: bool = False
     quotes: bool = True
     sizing: Sizing = field(default_factory=Sizing)
+    by: str = "bucket"
 
 
 @dataclass(frozen=True)
 class Prediction:
-    task: str
+    task: Task
+    by: str
     outlooks: list[Outlook]
-    problems: list[str]  # what is degraded; any makes the exit status 3
+    failures: list[str]  # of downloads
+    problems: list[str]  # all that is degraded, the failures included; any makes the exit status 3
     simulated: bool
 
-    def table(self, by: str = "bucket") -> pl.DataFrame:
-        columns = {"bucket": BUCKET_COLUMNS, "degree": [*KEY, "degree", "probability", "note"]}
-        if by not in columns:
-            raise InputError(f"--by {by!r}: choose bucket or degree.")
-        parts = [(each.buckets() if by == "bucket" else each.degrees()).select(columns[by]) for each in self.outlooks]
-        return pl.concat(parts or [pl.DataFrame(schema=columns[by])]).sort(KEY[:3], maintain_order=True)
+    def table(self) -> pl.DataFrame:
+        remarks = ["simulated", *self.failures] if self.simulated else self.failures
+        columns, rows_of = (
+            (DEGREE_COLUMNS, Outlook.degrees) if self.by == "degree" else (BUCKET_COLUMNS, Outlook.buckets)
+        )
+        parts = [rows_of(each, remarks).select(columns) for each in self.outlooks]
+        return pl.concat(parts or [pl.DataFrame(schema=columns)]).sort(CASE, maintain_order=True)
+
+
+class _Cases(NamedTuple):
+    """What one panel is asked for."""
+
+    forecaster: Forecaster
+    rows: Ints
+    unfollowed: list[str]  # subjects that were asked for, but of which the store has nothing
+    live: bool
 
 
 def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     when = str(request.when).lower()
     day = when if when in RELATIVE_DATES else clock.parse_date(when, "--date")
-    if request.entry == POOL and not request.quotes:
-        raise InputError("`pool` is made from the quotes, so it cannot go with --no-quotes.")
+    _check(task, request)
     failures: list[str] = []
     if not request.offline:
         from ladder.pipelines.fetch import fetch_for_prediction
 
         failures = fetch_for_prediction(store, task, day, request.as_of)
-    simulated = View(store).simulated
-    remarks = "; ".join(["simulated"] * simulated + [failure.replace("; ", ", ") for failure in failures])
-    outlooks, live, unfollowed = [], [], set()
-    for target in task.targets(View(store), day, request.as_of, clock.now()):
-        for panel in task.target_panels(View(store, target.read_at), target):
-            rows = panel.cases.filter(pl.col("subject").is_in(target.subjects), date=target.date)["case"].to_numpy()
-            expected = _expected(panel, rows) | bool(task.selection.subjects and task.selection.quantity)
-            unfollowed |= set(panel.cases["subject"].gather(rows[~expected]))
-            if expected.any():
-                outlooks.append(_outlook(task, panel, rows[expected], request, remarks))
-                live += outlooks[-1:] * target.live
+    view = whole_store(store) if request.quotes else whole_store(store).without_quotes()
+    entry = _chosen_entry(task, view, request)
+    asked = list(_cases(task, view, day, request.as_of))
+    shown = [each for each in asked if len(each.rows)]
+    decisions = decide(
+        [(each.forecaster.forecast(entry, each.rows), each.forecaster.market.books(each.rows)) for each in shown],
+        request.sizing,
+    )
+    outlooks = [
+        Outlook.of(each.forecaster, each.rows, entry, decision, task.display, request.sizing.bankroll is not None)
+        for each, decision in zip(shown, decisions, strict=True)
+    ]
 
     problems = [*failures, *(problem for each in outlooks for problem in each.problems())]
-    absent = sorted(unfollowed - {subject for each in outlooks for subject in each.cases["subject"]})
+    present = {subject for each in outlooks for subject in each.cases["subject"]}
+    absent = sorted({subject for each in asked for subject in each.unfollowed} - present)
     if not (outlooks or absent or problems):
         log.info("No ladder is due for %s.", when)
-        return Prediction(task.name, [], [], simulated)
+        return Prediction(task, request.by, [], [], [], view.simulated)
     if not any(each.forecast.covered.any() for each in outlooks):
         advice = "Run without --offline to download" if request.offline else "Try again later to download"
         raise LadderError(
@@ -87,40 +103,52 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     elif absent:
         log.info("The store has nothing for %s.", ", ".join(absent))
     try:
-        if live:
-            remember(store, live)
+        remember(store, task, [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.live])
     except LadderError as error:
         problems.append(f"this forecast was not added to the record ({error})")
-    rungs = pl.concat(each.rungs for each in outlooks)
-    if rungs.select(pl.col("quote_time").is_not_null().any() & ~(HAS_BID | HAS_ASK).any()).item():
+    rungs = pl.concat(each.rungs for each in decisions)
+    if rungs["quote_time"].count() and not (rungs["bid"].count() or rungs["ask"].count()):
         problems.append("every order book is empty, so there are no prices")
-    return Prediction(task.name, _sized(outlooks, rungs, request.sizing), problems, simulated)
-
-
-def _expected(panel: Panel, rows: Ints) -> Bools:
-    """Whether each case is one that this store follows, so that its absence would be a fault."""
-    expected = panel.cases["subject"].gather(rows).is_in(list(panel.followed)).to_numpy(writable=True)
-    if not expected.all():
-        expected[panel.ladders(rows).events["case"]] = True
-    return expected
-
-
-def _outlook(task: Task, panel: Panel, rows: Ints, request: Request, remarks: str) -> Outlook:
-    name = task.entry_name(request.entry or (task.default_entry if request.quotes else task.leader))
-    forecasts = {each: task.entry(panel.view, each)(panel, rows) for each in [name] + [task.leader] * (name == POOL)}
-    ladders = panel.ladders(rows) if request.quotes else panel.ladders(rows).without_quotes()
-    return build_outlook(panel, rows, forecasts, ladders, request.sizing, remarks)
-
-
-def _sized(outlooks: list[Outlook], rungs: pl.DataFrame, sizing: Sizing) -> list[Outlook]:
-    """The cap on a date's stake spans all of the panels."""
-    if strays := sorted(set(sizing.positions["ticker"]) - set(rungs["ticker"])):
+    if strays := sorted(set(request.sizing.positions["ticker"]) - set(rungs["ticker"])):
         log.info("Held, but not on a ladder shown, so counted only towards its date's stake: %s.", ", ".join(strays))
-    contracts, start, sized = capped_contracts(rungs, sizing), 0, []
-    for outlook in outlooks:
-        own = outlook.rungs.with_columns(contracts=contracts.slice(start, outlook.rungs.height))
-        losses = {case: worst_case_loss(part) for (case,), part in own.group_by("case")} if sizing.bankroll else {}
-        loss = pl.col("case").replace_strict(losses, default=None, return_dtype=pl.Float64)
-        sized.append(replace(outlook, rungs=own.with_columns(worst_case_loss=loss)))
-        start += own.height
-    return sized
+    return Prediction(task, request.by, outlooks, failures, problems, view.simulated)
+
+
+def _check(task: Task, request: Request) -> None:
+    if request.by not in ("bucket", "degree"):
+        raise InputError(f"--by {request.by!r}: choose bucket or degree.")
+    if request.by == "degree" and not task.display.has_degrees:
+        raise InputError("--by degree is for temperatures. Use --by bucket.")
+
+
+def _chosen_entry(task: Task, view: View, request: Request) -> Entry:
+    entry = task.entry(view, request.entry or task.default_entry)
+    if request.quotes:
+        return entry
+    if entry.pools and not request.entry:
+        return entry.pools
+    if entry.uses_market:
+        raise InputError(
+            f"`{entry.name}` is made from the quotes, so it cannot go with --no-quotes. Name another --entry."
+        )
+    return entry
+
+
+def _cases(task: Task, view: View, day: str | date, as_of: datetime | None) -> Iterator[_Cases]:
+    is_named = bool(task.selection.subjects and task.selection.quantity)
+    for target in task.targets(view, day, as_of, clock.now()):
+        for panel in task.target_panels(view.at(target.read_at), target):
+            forecaster = task.forecaster(panel)
+            rows = panel.rows_where(pl.col("subject").is_in(target.subjects), pl.col("date") == target.date)
+            expected = _is_followed(forecaster, rows) | is_named
+            unfollowed = panel.cases["subject"].gather(rows[~expected]).to_list()
+            yield _Cases(forecaster, rows[expected], unfollowed, target.live)
+
+
+def _is_followed(forecaster: Forecaster, rows: Ints) -> Bools:
+    """Whether each case is one that this store follows, so that its absence would be a fault."""
+    panel = forecaster.panel
+    followed = panel.cases["subject"].gather(rows).is_in(list(panel.followed)).to_numpy(writable=True)
+    if not followed.all():
+        followed[forecaster.market.books(rows).ladders["place"]] = True
+    return followed

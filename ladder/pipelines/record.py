@@ -1,57 +1,65 @@
 """The daily record: every live forecast is remembered, and later scored against the market that it faced."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import timedelta
 
 import numpy as np
 import polars as pl
 
-from ladder.calibration.records import as_records, from_records
-from ladder.catalog import TEMPERATURES, Catalog
-from ladder.entries.pool import POOL
-from ladder.market.ladders import build_ladders
-from ladder.market.rungs import listed_rungs
+from ladder.calibration.records import from_records
+from ladder.catalog import Catalog
+from ladder.entries.forecast import Forecast
 from ladder.pipelines.outlook import Outlook
 from ladder.scoring.ladders import LadderScorer
 from ladder.scoring.proper import seeded_draws
-from ladder.scoring.table import CASE, ScoreTable
+from ladder.scoring.table import CASE, FRESH_MINUTES, MARKET, ScoreTable
 from ladder.store.append import append
 from ladder.store.database import Store
 from ladder.store.tables import PREDICTIONS
 from ladder.store.view import View
+from ladder.tasks import tasks_with_ladders
+from ladder.tasks.task import Task
 
 RECENT, EARLIER = timedelta(days=30), timedelta(days=120)
 FEWEST_LADDERS = 100
 COVERAGE_SLACK, SKILL_SLACK = 0.03, 0.02
 
 
-def remember(store: Store, outlooks: Sequence[Outlook]) -> None:
-    with store.transaction():
-        for outlook in outlooks:
-            for entry, forecast in outlook.forecasts.items():
-                if len(places := np.flatnonzero(forecast.covered)):
-                    records = as_records(forecast.on_ladders.take(places), outlook.panel.whole_numbers)
-                    rows = outlook.cases[places].select(*CASE, entry=pl.lit(entry), available_at="as_of")
-                    append(store, PREDICTIONS, rows.with_columns(forecast=pl.Series(map(json.dumps, records))))
+def remember(store: Store, task: Task, outlooks: Sequence[Outlook]) -> None:
+    """The entry shown, and the model in it."""
+    parts = []
+    for outlook in outlooks:
+        for entry, forecast in outlook.forecasts.items():
+            if len(places := np.flatnonzero(forecast.covered)):
+                records = task.recording.records(forecast.on_ladders.take(places), np.ones(len(places)))
+                rows = outlook.cases[places].select(*CASE, entry=pl.lit(entry), available_at="as_of")
+                parts.append(rows.with_columns(forecast=pl.Series(map(json.dumps, records))))
+    if parts:
+        append(store, PREDICTIONS, pl.concat(parts))
+
+
+def _by_entry(view: View, catalog: Catalog) -> Iterator[tuple[Task, str, pl.DataFrame]]:
+    remembered = view.versions(PREDICTIONS, first=view.as_of.date() - EARLIER)
+    for task in tasks_with_ladders(catalog) if remembered.height else ():
+        own = remembered.filter(task.shows(), pl.col("quantity").is_in(task.quantities))
+        for (entry,), forecasts in own.group_by("entry", maintain_order=True):
+            yield task, str(entry), forecasts
 
 
 def track_record(view: View, catalog: Catalog) -> tuple[pl.DataFrame, list[str]]:
     """A row for each entry over the last 30 days, and what has slipped."""
     today = view.as_of.date()
-    remembered = view.versions(PREDICTIONS, first=today - EARLIER)
     rows, problems = [], []
-    for (is_weather, entry), own in remembered.group_by(
-        pl.col("quantity").is_in(TEMPERATURES), "entry", maintain_order=True
-    ):
-        scores = _scored(view, catalog, own, whole_numbers=bool(is_weather))
+    for task, entry, own in _by_entry(view, catalog):
+        scores = _scored(view, task, own)
         if scores.is_empty():
             continue
         table = ScoreTable(scores)
         recent = (table.cases["date"] >= today - RECENT).to_numpy()
-        gains, name = table.gain(str(entry), "market"), f"{'weather' if is_weather else 'prices'} {entry}"
+        gains, name = table.gain(entry, MARKET), f"{task.name} {entry}"
         gain, before = (table.estimate(np.where(part, gains, np.nan)) for part in (recent, ~recent))
-        coverage = table.estimate(table.column(str(entry), "inside", recent))
+        coverage = table.estimate(table.column(entry, "inside", recent))
         rows.append(
             {"entry": name, "ladders": int(recent.sum()), "earlier_gain": before.value}
             | gain.columns("gain")
@@ -62,22 +70,23 @@ def track_record(view: View, catalog: Catalog) -> tuple[pl.DataFrame, list[str]]
         if coverage.high < 0.8 - COVERAGE_SLACK or coverage.low > 0.8 + COVERAGE_SLACK:
             problems.append(f"calibration has slipped: the 80% ranges of {name} held {coverage.value:.0%} of outcomes")
         # The pool should match the market. A model alone trails it, so it is held to its own past.
-        expected = 0.0 if entry == POOL else before.low
+        uses_market = any(each.uses_market for each in task.entries(view) if each.name == entry)
+        expected = 0.0 if uses_market else before.low
         if expected is not None and gain.high < expected - SKILL_SLACK:
             problems.append(f"skill has slipped: {name} scored {gain.value:+.3f} against the market")
     return pl.DataFrame(rows, infer_schema_length=None), problems
 
 
-def _scored(view: View, catalog: Catalog, remembered: pl.DataFrame, whole_numbers: bool) -> pl.DataFrame:
-    """Each case counts once: by its first forecast that faced a usable market."""
-    cases = remembered.select(*CASE, "entry", case=pl.int_range(pl.len()), read_at="available_at")
-    if not whole_numbers:
-        cases = cases.filter(pl.col("subject").is_in(list(catalog.underlyings)))
-        closes = [catalog.underlyings[subject].close_on(day) for subject, day in cases.select("subject", "date").rows()]
-        cases = cases.with_columns(close_at=pl.Series(closes, dtype=cases["read_at"].dtype))
-    ladders = build_ladders(listed_rungs(view, catalog, cases, whole_numbers))
-    scorer = LadderScorer(ladders, np.full(remembered.height, np.nan), catalog)
-    forecast = from_records([json.loads(text) for text in remembered["forecast"]])
-    pit = scorer.pit(forecast, seeded_draws(np.arange(remembered.height)))
-    columns = pl.DataFrame(scorer.score(forecast) | {"inside": np.abs(pit - 0.5) <= 0.4}, nan_to_null=True)
-    return remembered.hstack(columns).filter(thin_books=0).sort("available_at").unique(CASE, keep="first")
+def _scored(view: View, task: Task, remembered: pl.DataFrame) -> pl.DataFrame:
+    """Each case counts once: by its first forecast that faced sound and fresh books."""
+    rows, ones = np.arange(remembered.height), np.ones(remembered.height)
+    market = task.market(view, remembered.select(*CASE, row=rows, read_at="available_at"))
+    scorer = LadderScorer(market, rows, observed=np.nan * ones)
+    forecast = Forecast.of(from_records([json.loads(text) for text in remembered["forecast"]], ones), "")
+    is_inside = np.abs(scorer.pit(forecast, seeded_draws(rows)) - 0.5) <= 0.4
+    return (
+        remembered.with_columns(*scorer.score(forecast), inside=is_inside, log_score=pl.lit(None, pl.Float64))
+        .filter(~pl.col("thin_books"), ~pl.col("broken_books"), pl.col("quote_age_minutes") <= FRESH_MINUTES)
+        .sort("available_at")
+        .unique(CASE, keep="first")
+    )

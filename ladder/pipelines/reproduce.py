@@ -7,14 +7,15 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from ladder.entries.task import Selection
+from ladder.market.benchmark import PUBLISHED_RULE
 from ladder.pipelines.backtest import run_backtest
 from ladder.pipelines.fetch import fetch_period
 from ladder.pipelines.workspace import Workspace
 from ladder.store.database import Store, open_store
 from ladder.store.tables import FORECASTS, OBSERVATIONS
-from ladder.store.view import View
+from ladder.store.view import whole_store
 from ladder.tasks import make_task
+from ladder.tasks.task import Selection
 
 TRAINING_FROM, FIRST, LAST = date(2025, 3, 1), date(2026, 7, 1), date(2026, 10, 9)
 NOT_IN_THE_STUDY = {"KHOU", "KSAN", "KEWR", "KTTN", "KSDF"}
@@ -60,9 +61,10 @@ def weather_table(workspace: Workspace) -> Reproduced:
     # The scratch store has no readings, which at that hour would tell more than the study knew.
     with TemporaryDirectory(prefix="ladder-leaking-") as folder, open_store(Path(folder)) as scratch:
         with scratch.transaction():
-            scratch.insert(OBSERVATIONS, View(store).versions(OBSERVATIONS))
+            scratch.insert(OBSERVATIONS, whole_store(store).versions(OBSERVATIONS))
             scratch.insert(
-                FORECASTS, View(store).versions(FORECASTS, View(store).series(FORECASTS).filter(feed=LEAKING_FEED))
+                FORECASTS,
+                whole_store(store).versions(FORECASTS, whole_store(store).series(FORECASTS).filter(feed=LEAKING_FEED)),
             )
         leaking = scores(scratch, LEAKING_FEED, LEAKING_READ, "leaking")
     table = scores(store, HONEST_FEED, None, "honest").join(leaking, on="entry", maintain_order="left")
@@ -72,15 +74,17 @@ def weather_table(workspace: Workspace) -> Reproduced:
 
 
 def price_table(workspace: Workspace) -> Reproduced:
-    """On Kalshi's ladders, as in the study."""
+    """On Kalshi's ladders, with the study's own rule for empty bids."""
     task = make_task("prices", workspace.catalog, Selection())
     problems, rows = fetch_period(workspace.store, task, FIRST, LAST, None, ()), []
     for read, published in PUBLISHED_PRICES.items():
-        result = run_backtest(workspace.store, task, FIRST, LAST, read, [*published, "volatility", "copy"])
+        result = run_backtest(
+            workspace.store, task, FIRST, LAST, read, [*published, "volatility", "copy"], PUBLISHED_RULE
+        )
         for entry, ladders, over_market in result.leaderboard.select(
             "entry", "ladders", "gain_over_market"
         ).iter_rows():
-            gain = result.table.estimate(result.table.gain(entry, "copy", name="ladder_log_score"))
+            gain = result.table.estimate(result.table.gain_on_ladders(entry, "copy", result.table.covered(entry)))
             row = {
                 "read": read,
                 "entry": entry,

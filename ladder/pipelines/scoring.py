@@ -1,10 +1,10 @@
 """Forecasts scored case by case, with a count of what was left out and why."""
 
 import zlib
-from collections import Counter
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field
+from typing import NamedTuple
 
 import numpy as np
 import polars as pl
@@ -12,105 +12,128 @@ import polars as pl
 from ladder import progress
 from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Distribution
-from ladder.catalog import Fees
-from ladder.entries.panel import Entry, Forecast, Panel
-from ladder.entries.pool import POOL
-from ladder.market.fees import taker_fees
-from ladder.market.labels import label, shown_bounds
-from ladder.market.orders import Sizing, capped_contracts
-from ladder.scoring.ladders import LadderScorer, settle
+from ladder.entries.entry import Entry, Forecaster
+from ladder.entries.forecast import Forecast
+from ladder.entries.panel import Panel
+from ladder.market.benchmark import FAIR_RULE, EmptyBids
+from ladder.market.books import Books
+from ladder.scoring.ladders import LadderScorer, settle, with_profit
 from ladder.scoring.proper import bucket_scores, seeded_draws
 from ladder.scoring.table import CASE
+from ladder.tasks.task import Task
+from ladder.trading.orders import decide, sized_orders
+from ladder.trading.sizing import Sizing
 
 CASES_AT_ONCE = 1024
 STRATEGY = Sizing(bankroll=1000)  # the same every day: profits are not reinvested
 EVERY_ENTRY, LADDERS = "every entry", "ladders"
+ORDER_COLUMNS = ["ticker", "side", "contracts", "limit_price", "order_fee", "probability", "edge", "profit", "variance"]
 
 
-@dataclass
+class _Tradable(NamedTuple):
+    """One panel's cases that have quotes."""
+
+    forecast: Forecast
+    books: Books
+    settled: pl.DataFrame
+
+
 class Scorecard:
     """Collects the scores of any number of panels."""
 
-    parts: list[pl.DataFrame] = field(default_factory=list)
-    left_out: Counter[tuple[str, str]] = field(default_factory=Counter)  # by whom, and why
-    notes: Counter[tuple[str, str]] = field(default_factory=Counter)
-    orders: list[pl.DataFrame] = field(default_factory=list)
-    disputes: list[str] = field(default_factory=list)
+    def __init__(self, task: Task, empty_bids: EmptyBids = FAIR_RULE) -> None:
+        self._task, self._empty_bids = task, empty_bids
+        self._tradable: dict[str, list[_Tradable]] = defaultdict(list)
+        self.parts: list[pl.DataFrame] = []
+        self.left_out: Counter[tuple[str, str]] = Counter()  # by whom, and why
+        self.notes: Counter[tuple[str, str]] = Counter()
+        self.disputes: list[str] = []
 
-    def add(self, panel: Panel, rows: Ints, entries: Mapping[str, Entry], *, open_ended: bool = False) -> None:
+    def add(self, panel: Panel, rows: Ints, entries: Sequence[Entry], *, open_ended: bool = False) -> None:
         """With `open_ended`, the dates after the last outcome are not counted as left out."""
-        outcomes = panel.truth()[rows]
-        # A bar is never what a price ladder settles on, so those need their results.
-        observed = outcomes if panel.whole_numbers else outcomes * np.nan
-        settled = settle(panel.ladders(rows), observed)
-        is_scored = np.isfinite(outcomes)
-        is_scored[settled.filter(pl.col("fault").is_null())["case"]] = True
-        self.left_out.update((LADDERS, fault) for fault in settled["fault"].drop_nulls())
-        if not is_scored.any():
-            return
-        cases = panel.cases[rows].with_columns(is_scored=is_scored)
-        awaited = pl.col("is_scored").any().over("subject") & (
-            (pl.col("date") <= pl.col("date").filter("is_scored").max()) | (not open_ended)
-        )
-        self.left_out[EVERY_ENTRY, "no outcome is stored"] += cases.filter(awaited & ~pl.col("is_scored")).height
-        self._score(panel, rows[is_scored], outcomes[is_scored], observed[is_scored], entries)
+        forecaster, truth = self._task.forecaster(panel), panel.truth()
+        observed = truth if self._task.outcome_settles_ladders else np.full(len(truth), np.nan)
+        settled = settle(forecaster.market, rows, observed[rows])
+        self.left_out.update((LADDERS, why) for why in settled["why_unscored"].drop_nulls())
+        is_scored = np.isfinite(truth[rows])
+        is_scored[settled.filter(pl.col("why_unscored").is_null())["place"]] = True
+        if is_scored.any():
+            cases = panel.cases[rows].with_columns(is_scored=is_scored)
+            awaited = pl.col("is_scored").any().over("subject")
+            if open_ended:
+                awaited &= pl.col("date") <= pl.col("date").filter("is_scored").max()
+            self.left_out[EVERY_ENTRY, "no outcome is stored"] += cases.filter(awaited & ~pl.col("is_scored")).height
+            self._score(forecaster, rows[is_scored], truth, observed, entries)
+        # Those with no outcome too: `predict` would have spent some of the date's stake on them.
+        quoted = settled.filter(pl.col("quoted") > 0)["row"].to_numpy()
+        for entry in entries:
+            if entry.pools and len(quoted):
+                books, winners = forecaster.market.books(quoted), settle(forecaster.market, quoted, observed[quoted])
+                self._tradable[entry.name].append(_Tradable(forecaster.forecast(entry, quoted), books, winners))
 
     def _score(
-        self, panel: Panel, rows: Ints, outcomes: Floats, observed: Floats, entries: Mapping[str, Entry]
+        self, forecaster: Forecaster, rows: Ints, truth: Floats, observed: Floats, entries: Sequence[Entry]
     ) -> None:
-        on_ladders = LadderScorer(panel.ladders(rows), observed, panel.catalog)
-        for event, value, lower, upper in on_ladders.disputed.iter_rows():
-            paid = label(*shown_bounds(lower, upper, whole_numbers=True), whole_numbers=True)
-            self.disputes.append(f"{event} paid {paid}, but the observation is {value:g}°")
+        panel, display, outcomes = forecaster.panel, self._task.display, truth[rows]
+        on_ladders = LadderScorer(forecaster.market, rows, observed[rows], self._empty_bids)
+        for event, value, *bounds in on_ladders.disputed.select(
+            "event_ticker", "observed", *display.shown_bounds()
+        ).rows():
+            self.disputes.append(
+                f"{event} paid {display.label(*bounds)}, but the observation is {display.written(value)}"
+            )
         cases = panel.cases[rows].select(*CASE, read=pl.lit(panel.read), outcome=pl.Series(outcomes, nan_to_null=True))
         draws = _draws(cases)
 
-        def scored(name: str, forecast: Forecast) -> pl.DataFrame:
-            scores = _bucket_scores(
-                panel, rows, forecast.distribution, np.where(forecast.covered, outcomes, np.nan), draws
-            )
-            columns = pl.DataFrame(
-                scores | on_ladders.score(forecast.on_ladders) | dict(forecast.measures), nan_to_null=True
-            )
-            part = cases.with_columns(entry=pl.lit(name)).hstack(columns).filter(forecast.covered)
-            return part.with_columns(pl.col("thin_books").cast(bool), pl.col("^.*trades$").cast(int))
+        def scored(entry: Entry, forecast: Forecast) -> pl.DataFrame:
+            judged = np.where(forecast.covered & (not entry.ladders_only), outcomes, np.nan)
+            scores = pl.DataFrame(_bucket_scores(panel, rows, forecast.distribution, judged, draws), nan_to_null=True)
+            measures = [pl.Series(name, values, nan_to_null=True) for name, values in forecast.measures.items()]
+            part = cases.with_columns(*scores, *on_ladders.score(forecast), *measures, entry=pl.lit(entry.name))
+            return part.filter(forecast.covered)
 
         pending = []
         with ThreadPoolExecutor(2) as workers:  # one entry is scored while the next forecasts
-            for name, entry in progress.track(entries.items(), "Scoring entries", len(entries)):
-                forecast = entry(panel, rows)
-                pending.append(workers.submit(scored, name, forecast))
-                self._count(name, forecast)
-                if name == POOL:
-                    self.orders.append(on_ladders.orders(forecast.on_ladders, forecast.cautions, STRATEGY))
+            for entry in progress.track(entries, "Scoring entries", len(entries)):
+                forecast = forecaster.forecast(entry, rows)
+                pending.append(workers.submit(scored, entry, forecast))
+                self._count(entry.name, forecast)
         self.parts += [each.result() for each in pending]
 
     def _count(self, name: str, forecast: Forecast) -> None:
         covered = forecast.covered
         self.left_out.update({(name, why): count for why, count in Counter(forecast.missing[~covered]).items()})
-        for texts in (forecast.notes, forecast.cautions):
-            for notes, count in Counter(texts[covered & (texts != "")]).items():
-                self.notes.update({(name, note): count for note in notes.split("; ")})
+        for note, where in (*forecast.notes.items(), *forecast.cautions.items()):
+            self.notes[name, str(note)] += int((where & covered).sum())
 
-    def scores(self, fees: Fees) -> pl.DataFrame:
+    def orders(self) -> pl.DataFrame:
+        """What `predict --bankroll` would have shown at each read, and what came of it."""
+        parts = []
+        for name, panels in self._tradable.items():
+            decisions = decide([(each.forecast, each.books) for each in panels], STRATEGY)
+            for each, decision in zip(panels, decisions, strict=True):
+                orders = with_profit(sized_orders(decision, each.books), each.settled)
+                parts.append(
+                    orders.select(*CASE, pl.col("read_at").alias("as_of"), pl.lit(name).alias("entry"), *ORDER_COLUMNS)
+                )
+        if not parts:
+            return pl.DataFrame(schema=[*CASE, "as_of", "entry", *ORDER_COLUMNS])
+        return pl.concat(parts).sort(CASE, maintain_order=True)
+
+    def scores(self, orders: pl.DataFrame) -> pl.DataFrame:
         first = ["date", "subject", "quantity", "read", "entry", "outcome"]
         scores = pl.concat(self.parts, how="diagonal").select(*first, pl.exclude(first))
-        if not self.orders:
+        if not self._tradable:
             return scores
-        orders = pl.concat(self.orders)
-        orders = orders.with_columns(contracts=capped_contracts(orders, STRATEGY))
-        fee = taker_fees(fees, *(orders[name].to_numpy() for name in ("limit_price", "multiplier", "contracts")))
         profits = (
-            orders.with_columns(
-                profit=pl.col("contracts") * (pl.col("won") - pl.col("limit_price")) - pl.Series(fee),
-                entry=pl.lit(POOL),
-            )
+            orders.drop_nulls("profit")
             .group_by(*CASE, "entry")
-            .agg(kelly_trades=(pl.col("contracts") > 0).sum(), kelly_pnl=pl.sum("profit"))
+            .agg(kelly_trades=pl.len(), kelly_pnl=pl.sum("profit"), kelly_pnl_variance=pl.sum("variance"))
         )
-        traded = (pl.col("entry") == POOL) & pl.col("pnl").is_not_null()
+        kelly = pl.col("^kelly_.*$")
+        could_trade = pl.col("entry").is_in(list(self._tradable)) & pl.col("pnl").is_not_null()
         joined = scores.join(profits, on=[*CASE, "entry"], how="left", maintain_order="left")
-        return joined.with_columns(pl.when(traded).then(pl.col("^kelly_.*$").fill_null(0)))
+        return joined.with_columns(pl.when(could_trade).then(kelly.fill_null(0)).otherwise(kelly))
 
 
 def _draws(cases: pl.DataFrame) -> Floats:

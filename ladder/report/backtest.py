@@ -5,11 +5,11 @@ from functools import partial
 
 import polars as pl
 
-from ladder.market.orders import UNKNOWN_DEPTH
 from ladder.pipelines.backtest import Backtest
 from ladder.pipelines.scoring import STRATEGY
 from ladder.report.figures import SIMULATED, Row, number, with_interval
 from ladder.report.grid import Columns, Grid
+from ladder.trading.sizing import UNKNOWN_DEPTH
 
 
 def heading(result: Backtest) -> str:
@@ -19,7 +19,7 @@ def heading(result: Backtest) -> str:
 
 
 def warnings(result: Backtest) -> list[str]:
-    return [*[SIMULATED] * result.simulated, *result.marks]
+    return [SIMULATED, *result.marks] if result.simulated else list(result.marks)
 
 
 def verdict(result: Backtest) -> str:
@@ -53,11 +53,15 @@ def _coverage(row: Row) -> str:
     return "" if row["coverage_80"] is None else " ".join(f"{100 * row[f'coverage_{n}']:2.0f}" for n in (50, 80, 90))
 
 
+def _gain(row: Row, other: str) -> str:
+    return "" if row["entry"] == other else with_interval(row, f"gain_over_{other}")
+
+
 def skill(result: Backtest) -> list[Grid]:
-    board, leader = result.leaderboard, result.lineup.leader
+    board, leader = result.leaderboard.filter(pl.col("cases") > 0), result.lineup.leader
     baseline, second = result.lineup.references
 
-    is_yes_no = result.task.quantities == ("yes",)
+    is_yes_no = result.task.display.is_yes_no
     spread: dict[str, Callable[[Row], object]] = (
         {">Brier [95%]": lambda row: with_interval(row, "rps", ".3f")}
         if is_yes_no
@@ -69,19 +73,24 @@ def skill(result: Backtest) -> list[Grid]:
             "entry": lambda row: row["entry"],
             ">cases": lambda row: f"{row['cases']:,}",
             ">log score": lambda row: number(row["log_score"]),
-            f">vs {against} [95%]": lambda row: with_interval(row, f"gain_over_{against}") * (row["entry"] != against),
-            f">vs {second[:4]}.": lambda row: number(row[f"gain_over_{second}"], "+.3f") * (row["entry"] != second),
-        } | spread
+            f">vs {against} [95%]": partial(_gain, other=against),
+            f">vs {second[:4]}.": lambda row: (
+                "" if row["entry"] == second else number(row[f"gain_over_{second}"], "+.3f")
+            ),
+            **spread,
+        }
 
     steadiness: Columns = {
         ">month": lambda row: number(row["month_share"], ".0%"),
         ">no best": lambda row: number(row["gain_without_best_month"], "+.3f"),
     }
     main = board.filter(table="main")
-    legend = "Higher log scores are better." + " 50 80 90: coverage of those intervals, in percent." * (not is_yes_no)
+    legend = "Higher log scores are better."
     if is_yes_no:
         steadiness = {}
-    elif main["month_share"].is_not_null().any():
+    else:
+        legend += " 50 80 90: coverage of those intervals, in percent."
+    if steadiness and main["month_share"].is_not_null().any():
         legend += (
             f" month: the share of the variance of the gain over {baseline} that the month explains."
             " no best: that gain without its best month."
@@ -120,13 +129,18 @@ def market(result: Backtest) -> list[Grid]:
         ">at mids": lambda row: number(row["market_mid_log_score"]),
         ">vs market [95%]": lambda row: with_interval(row, "gain_over_market"),
     }
+    added: Columns = {f">vs {name} [95%]": partial(_gain, other=name) for name in result.lineup.controls}
+    old: Columns = {
+        ">ladders": lambda row: f"{row['old_quote_ladders']:,}",
+        ">vs market [95%]": lambda row: with_interval(row, "old_quote_gain_over_market"),
+        ">trades": lambda row: f"{row['old_quote_trades']:,}",
+        ">paper profit $": lambda row: number(row["old_quote_pnl"], "+.2f"),
+    }
     profit: Columns = {
         ">trades": lambda row: f"{row['trades']:,}",
         ">profit $ [95%]": lambda row: with_interval(row, "pnl", "+.2f"),
         ">drawdown": lambda row: number(row["drawdown"], ".2f"),
         ">1¢ slippage": lambda row: number(row["pnl_with_slippage"], "+.2f"),
-        ">old quotes": lambda row: f"{row['old_quote_trades']:,}" if row["old_quote_trades"] else "",
-        ">their profit $": lambda row: number(row["old_quote_pnl"], "+.2f") if row["old_quote_trades"] else "",
     }
     kelly: Columns = {
         ">orders": lambda row: f"{row['kelly_trades']:,}",
@@ -140,21 +154,25 @@ def market(result: Backtest) -> list[Grid]:
     }
     quoted = board.filter(pl.col("ladders") > 0).rows(named=True)
     return [
-        Grid.of("Against the market's bids", {**entry, **scores}, quoted),
+        Grid.of("Against the market's bids, where all are at most an hour old", {**entry, **scores, **added}, quoted),
         Grid.of(
             "Paper profit, one contract a rung",
             {**entry, **profit},
             quoted,
-            "Fills at quotes over an hour old are kept apart, under old quotes.",
         ),
         Grid.of(
             f"Paper profit of the orders of `predict --bankroll {STRATEGY.bankroll:g}`",
             {**entry, **kelly},
-            [row for row in quoted if row["kelly_pnl"] is not None],
+            board.drop_nulls("kelly_pnl").iter_rows(named=True),
             f"Where a quote has no size, {UNKNOWN_DEPTH} contracts are assumed to be on offer.",
         ),
         Grid.of(
-            "Ladders whose books were mostly empty, which are no benchmark",
+            "Ladders with quotes 1 to 6 hours old, which flatter any entry and cannot be traded at",
+            {**entry, **old},
+            board.filter(pl.col("old_quote_ladders") > 0).iter_rows(named=True),
+        ),
+        Grid.of(
+            "Ladders whose books were mostly empty or broken, which are no benchmark",
             {**entry, **thin},
             board.filter(pl.col("thin_ladders") > 0).iter_rows(named=True),
         ),

@@ -127,11 +127,11 @@ def heat_map(cells: pl.DataFrame, title: str, axis: str) -> Chart:
     return _chart(axes, title, "Blue is a gain, and red a loss. Grey has no cases.")
 
 
-def ladder(rungs: pl.DataFrame, title: str, caption: str) -> Chart:
+def ladder(rungs: pl.DataFrame, title: str, entry: str, caption: str) -> Chart:
     """The rungs that anyone gives a chance, against their quotes."""
     rungs = rungs.filter((pl.col("probability") >= 0.002) | (pl.col("yes_bid") > 0) | (pl.len() <= 12))
     axes, places = _axes(1.0 + 0.24 * rungs.height), np.arange(rungs.height)
-    axes.barh(places, rungs["probability"] * 100, color=BLUE, height=0.66, label=rungs["entry"][0][-28:])
+    axes.barh(places, rungs["probability"] * 100, color=BLUE, height=0.66, label=entry[-28:])
     for side, marker in (("bid", ">"), ("ask", "<")):
         cents = rungs.select(
             pl.when(pl.col(f"yes_{side}").is_between(0, 1, "none")).then(pl.col(f"yes_{side}") * 100)

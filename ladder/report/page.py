@@ -61,7 +61,7 @@ def _backtest_charts(result: Backtest) -> Iterator[Chart]:
             quoted, "gain_over_market", "Gain over the market", "log score on the ladder; higher is better"
         )
     same = result.lineup.main_cases(table)
-    leading = list(dict.fromkeys([entry, *main["entry"]]))[:MOST_LINES]
+    leading = list(dict.fromkeys([entry, *main.drop_nulls("log_score")["entry"]]))[:MOST_LINES]
     if len(pit := result.scores.filter(entry=entry)["pit"].drop_nulls()):
         yield charts.reliability({name: _reliability(table.column(name, "pit", same)) for name in leading})
         yield charts.pit_histogram(pit, entry)
@@ -69,10 +69,7 @@ def _backtest_charts(result: Backtest) -> Iterator[Chart]:
         gains = {name: table.daily_totals(table.gain(name, other, same)) for name in leading if name != other}
         if gains := {name: daily for name, daily in gains.items() if daily.height}:
             yield charts.cumulative(gains, f"Cumulative gain over {other}", "sum of log score gains")
-    profits = {
-        name: table.daily_totals(table.column(name, "pnl", table.column(name, "thin_books", same) == 0))
-        for name in leading
-    }
+    profits = {name: table.daily_totals(table.column(name, "pnl", table.sound_books(name, same))) for name in leading}
     if profits := {name: daily for name, daily in profits.items() if daily.height}:
         yield charts.cumulative(
             profits, "Cumulative paper profit", "dollars", "One contract a rung, after fees, at fresh quotes."
@@ -94,20 +91,23 @@ def _reliability(pit: np.ndarray) -> pl.DataFrame:
 
 
 def write_ladders(path: Path, result: Prediction) -> None:
-    drawn = [
-        pair for outlook in result.outlooks for pair in prediction.case_rows(outlook) if pair[0]["median"] is not None
-    ]
     with charts.styled():
         pictures = [
             charts.ladder(
-                rungs, f"{case['subject']} {case['quantity']}, {case['date']}", prediction.ladder_caption(case, rungs)
+                case.rungs,
+                "{subject} {quantity}, {date}".format(**case.facts),
+                case.facts["entry"],
+                prediction.quotes_line(case),
             )
-            for case, rungs in sorted(drawn, key=lambda pair: (pair[0]["date"], pair[0]["subject"]))
+            for case in prediction.cases_of(result)
+            if case.facts["median"] is not None
         ]
-    warnings = [SIMULATED] * result.simulated + [f"Degraded: {problem}." for problem in result.problems]
+    warnings = [f"Degraded: {problem}." for problem in result.problems]
+    if result.simulated:
+        warnings.insert(0, SIMULATED)
     _write(
         path,
-        title=f"{result.task.capitalize()} ladders",
+        title=f"{result.task.name.capitalize()} ladders",
         warnings=warnings,
         first=prediction.summary(result),
         charts=pictures,

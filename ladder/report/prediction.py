@@ -1,6 +1,7 @@
-"""A prediction as grids: a line for each case, or each ladder in full."""
+"""A prediction as grids: its orders, and then a line for each case or each ladder in full."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 
 import polars as pl
 
@@ -11,169 +12,212 @@ from ladder.report.figures import Row, age, cents, chance, number
 from ladder.report.grid import Columns, Grid
 
 BAR_WIDTH = 30
+LONGEST_QUESTION = 200
+LEAST_SHOWN_CHANCE = 0.001
+
+
+@dataclass(frozen=True)
+class Case:
+    outlook: Outlook
+    facts: Row  # its row of `Outlook.cases`
+    rungs: pl.DataFrame
+    notes: list[str]
+
+    @property
+    def orders(self) -> pl.DataFrame:
+        return self.rungs.filter("is_order")
+
+    def written(self, name: str) -> str:
+        return "" if self.facts[name] is None else self.outlook.display.written(self.facts[name])
+
+
+def cases_of(prediction: Prediction) -> list[Case]:
+    cases = [case for outlook in prediction.outlooks for case in _cases(outlook)]
+    return sorted(cases, key=lambda case: (case.facts["date"], case.facts["subject"]))
+
+
+def _cases(outlook: Outlook) -> Iterator[Case]:
+    by_place = outlook.rungs.partition_by("place", as_dict=True)
+    for facts in outlook.cases.iter_rows(named=True):
+        place = facts["place"]
+        rungs = by_place.get((place,), outlook.rungs.clear())
+        reasons = dict.fromkeys(reason for rung in rungs["rung"] for reason in outlook.reasons(place, rung))
+        yield Case(outlook, facts, rungs, [*outlook.notes[place], *(f"no order: {reason}" for reason in reasons)])
+
+
+def _footnotes(cases: Sequence[Case]) -> tuple[list[str], list[str]]:
+    """Each case's marks, and the lines that they refer to. However many cases share a note, it is written once."""
+    notes = list(dict.fromkeys(note for case in cases for note in case.notes))
+    shared = [note for note in notes if all(note in case.notes for case in cases)]
+    numbers = {note: count for count, note in enumerate((each for each in notes if each not in shared), start=1)}
+    marks = [",".join(map(str, sorted(numbers[note] for note in case.notes if note in numbers))) for case in cases]
+    to_all = "All" if len(cases) > 1 else "Note"
+    return marks, [*(f"{to_all}: {note}" for note in shared), *(f"{count}: {note}" for note, count in numbers.items())]
+
+
+def _with_footnotes(cases: Sequence[Case]) -> tuple[list[tuple[Case, str]], list[str]]:
+    """For cases that each have a caption of their own."""
+    marks, lines = _footnotes(cases)
+    captions = [f"See note {mark}." if mark else "" for mark in marks]
+    return list(zip(cases, captions, strict=True)), ["\n".join(lines)] if lines else []
 
 
 def _bar(probability: float | None) -> str:
-    whole, part = divmod(round((probability or 0) * BAR_WIDTH * 8), 8)
-    return "█" * whole + " ▏▎▍▌▋▊▉"[part].strip()
+    whole, eighths = divmod(round((probability or 0) * BAR_WIDTH * 8), 8)
+    return "█" * whole + " ▏▎▍▌▋▊▉"[eighths].strip()
 
 
-def _value(row: Row, name: str) -> str:
-    return number(row[name], ".0f") + "°" if row["whole"] else number(row[name], ".6g")
+def _edge(rung: Row) -> str:
+    return "" if rung["edge"] is None else f"{rung['edge'] * 100:+.1f}¢"
 
 
-def _order(row: Row) -> str:
-    count = "" if row["contracts"] is None else f"{row['contracts']} "
-    return f"{count}{row['side'].upper()} at {cents(row['limit_price'])}" if row["side"] and count != "0 " else ""
+def _order(rung: Row) -> str:
+    if not rung["is_order"]:
+        return ""
+    count = "" if rung["contracts"] is None else f"{rung['contracts']:,} "
+    return f"{count}{rung['side'].upper()} at {cents(rung['limit_price'])}"
 
 
-def case_rows(outlook: Outlook) -> Iterator[tuple[Row, pl.DataFrame]]:
-    """Each case, and its rungs."""
-    rungs = outlook.buckets().partition_by("case", as_dict=True)
-    for case in outlook.cases.with_columns(whole=outlook.panel.whole_numbers).iter_rows(named=True):
-        own = rungs[case["case"],]
-        notes = [
-            case["note"],
-            *(f"no order: {why}" for why in own["barred"].drop_nulls().unique().sort() if why not in case["note"]),
-        ]
-        yield case | {"note": "; ".join(filter(None, notes))}, own
+def orders(cases: Sequence[Case]) -> Grid:
+    columns: Columns = {
+        "ticker": lambda row: row["ticker"],
+        "subject": lambda row: f"{row['subject']} {row['quantity']}",
+        "rung": lambda row: row["label"],
+        "buy": _order,
+        ">chance of yes": lambda row: chance(row["probability"]),
+        ">edge": _edge,
+    }
+    loss = sum(case.rungs["worst_case_loss"].first() or 0 for case in cases)  # type: ignore[misc]
+    caption = f"Worst-case loss of all orders and holdings: ${loss:,.2f}." if loss else ""
+    return Grid.of("Orders", columns, (row for case in cases for row in case.orders.rows(named=True)), caption)
 
 
-def _likeliest(rungs: pl.DataFrame) -> str:
-    best = rungs.sort("probability", descending=True, nulls_last=True).row(0, named=True)
-    return f"{best['label']} {best['probability']:.0%}" if best["probability"] else ""
+def _likeliest(case: Case) -> str:
+    if case.rungs["probability"].count() == 0:
+        return "no forecast"
+    best = case.rungs.sort("probability", descending=True, nulls_last=True).row(0, named=True)
+    return f"{best['label']} {best['probability']:.0%}"
 
 
-def _best_edge(rungs: pl.DataFrame) -> str:
-    if (trades := rungs.drop_nulls("side").filter(pl.col("contracts").ne_missing(0))).height:
-        best = trades.sort("edge").row(-1, named=True)
-        return f"{best['edge'] * 100:+.1f}¢ {best['label']} {_order(best)}"
-    return "no trade" if rungs["quote_time"].is_not_null().any() else "no quotes" if rungs["ticker"][0] else ""
+def _trades(case: Case) -> str:
+    if count := case.orders.height:
+        return f"{count} orders" if count > 1 else "1 order"
+    if case.rungs["quote_time"].count():
+        return "no trade"
+    return "no quotes" if case.rungs["ticker"].count() else ""
 
 
-def questions(prediction: Prediction) -> list[Grid]:
+def _questions(cases: Sequence[Case]) -> Grid:
     columns: Columns = {
         "subject": lambda row: row["subject"],
-        "question": lambda row: row["question"][:200],
+        "question": lambda row: row["question"][:LONGEST_QUESTION],
         ">yes": lambda row: chance(row["yes"]),
         ">market": lambda row: chance(row["market_probability"]),
         "priced on": lambda row: f"{row['freeze_time']:%Y-%m-%d}",
+        "notes": lambda row: row["marks"],
     }
+    marks, lines = _footnotes(cases)
     rows = [
-        {**case, "yes": rungs["probability"][-1]} for each in prediction.outlooks for case, rungs in case_rows(each)
+        {**case.facts, "yes": case.rungs["probability"].last(), "marks": mark}
+        for case, mark in zip(cases, marks, strict=True)
     ]
-    notes = dict.fromkeys(row["note"] for row in rows if row["note"])
-    return [Grid.of(f"Questions, by {rows[0]['entry']}", columns, rows, "\n".join(notes))] if rows else []
+    return Grid.of(f"Questions, by {rows[0]['entry']}", columns, rows, "\n".join(lines))
 
 
 def summary(prediction: Prediction) -> list[Grid]:
-    """A grid for each date and read. A note that many lines share is written once, below."""
-    if prediction.task == "questions":
-        return questions(prediction)
-    groups: dict[str, list[Row]] = {}
-    for outlook in prediction.outlooks:
-        for case, rungs in case_rows(outlook):
-            line = {
-                **case,
-                "likeliest": _likeliest(rungs),
-                "edge": _best_edge(rungs),
-                "loss": rungs["worst_case_loss"][0],
-            }
-            groups.setdefault(f"{case['date']}, as of {stamp(case['as_of'])}", []).append(line)
-    return [_summary(title, sorted(lines, key=lambda line: line["subject"])) for title, lines in groups.items()]
-
-
-def _summary(title: str, lines: list[Row]) -> Grid:
-    notes = list(dict.fromkeys(note for line in lines for note in line["note"].split("; ") if note))
-    everywhere = [note for note in notes if all(note in line["note"] for line in lines)]
-    marks = {note: index for index, note in enumerate((each for each in notes if each not in everywhere), start=1)}
+    """The orders, and a grid for each date and read."""
+    cases = cases_of(prediction)
+    if not cases:
+        return []
+    if prediction.task.display.is_yes_no:
+        return [_questions(cases)]
     columns: Columns = {
         "subject": lambda row: row["subject"],
         "of": lambda row: row["quantity"],
         "entry": lambda row: row["entry"],
-        ">median": lambda row: (row["median"] is not None and _value(row, "median")) or "",
-        ">80% range": lambda row: (
-            (row["median"] is not None and f"{_value(row, 'low')} to {_value(row, 'high')}") or ""
-        ),
-        ">likeliest rung": lambda row: row["likeliest"],
-        "best edge": lambda row: row["edge"],
-        "notes": lambda row: ",".join(str(marks[note]) for note in row["note"].split("; ") if note in marks),
+        ">median": lambda row: row["case"].written("median"),
+        ">80% range": lambda row: " to ".join(filter(None, map(row["case"].written, ("low", "high")))),
+        ">likeliest rung": lambda row: _likeliest(row["case"]),
+        "trade": lambda row: _trades(row["case"]),
+        "notes": lambda row: row["marks"],
     }
-    caption = [*(f"All: {note}" for note in everywhere), *(f"{mark}: {note}" for note, mark in marks.items())]
-    if loss := sum(line["loss"] or 0 for line in lines):
-        caption.append(f"Worst-case loss of all orders and holdings: ${loss:,.2f}.")
-    return Grid.of(title, columns, lines, "\n".join(caption))
+    marks, lines = _footnotes(cases)
+    groups: dict[str, list[Row]] = {}
+    for case, mark in zip(cases, marks, strict=True):
+        title = f"{case.facts['date']}, as of {stamp(case.facts['as_of'])}"
+        groups.setdefault(title, []).append({**case.facts, "case": case, "marks": mark})
+    captions = {list(groups)[-1]: "\n".join(lines)}
+    return [orders(cases), *(Grid.of(title, columns, rows, captions.get(title, "")) for title, rows in groups.items())]
 
 
-def case_title(case: Row) -> str:
-    title = f"{case['subject']} {case['quantity']} for {case['date']}, as of {stamp(case['as_of'])}, by {case['entry']}"
-    if case["median"] is None:
+def _title(case: Case) -> str:
+    facts = case.facts
+    title = "{subject} {quantity} for {date}, as of {read}, by {entry}".format(**facts, read=stamp(facts["as_of"]))
+    if facts["median"] is None:
         return title
-    return f"{title}\nMedian {_value(case, 'median')}, 80% from {_value(case, 'low')} to {_value(case, 'high')}"
+    return f"{title}\nMedian {case.written('median')}, 80% from {case.written('low')} to {case.written('high')}"
 
 
-def ladder_grid(case: Row, rungs: pl.DataFrame) -> Grid:
+def quotes_line(case: Case) -> str:
+    if not len(quoted := case.rungs["quote_time"].drop_nulls()):
+        return ""
+    return f"Age of the quotes: {age(case.facts['as_of'] - min(quoted))}. {_trades(case).capitalize()}."
+
+
+def _ladder(case: Case, see_notes: str) -> Grid:
     columns: Columns = {
-        "rung": lambda row: row["label"] or "no forecast",
+        "rung": lambda row: row["label"],
         ">chance": lambda row: chance(row["probability"]),
         "": lambda row: _bar(row["probability"]),
-        ">model": lambda row: chance(row["model_probability"]) * (row["entry"] == "pool"),
+        ">model": lambda row: chance(row["model_probability"]) if case.facts["is_pooled"] else "",
         ">bid": lambda row: cents(row["yes_bid"]),
         ">ask": lambda row: cents(row["yes_ask"]),
-        ">edge": lambda row: "" if row["edge"] is None else f"{row['edge'] * 100:+.1f}¢",
+        ">edge": _edge,
         "order": _order,
     }
-    return Grid.of(case_title(case), columns, rungs.iter_rows(named=True), ladder_caption(case, rungs))
+    remarks = [quotes_line(case), see_notes]
+    if loss := case.rungs["worst_case_loss"].first():
+        remarks.append(f"Worst-case loss on this ladder: ${loss:,.2f}.")  # type: ignore[str-bytes-safe]
+    return Grid.of(_title(case), columns, case.rungs.iter_rows(named=True), " ".join(filter(None, remarks)))
 
 
-def ladder_caption(case: Row, rungs: pl.DataFrame) -> str:
-    remarks = [f"Note: {note}." for note in case["note"].split("; ") if note]
-    if len(quoted := rungs["quote_time"].drop_nulls()):
-        orders = [f"{_order(row)} on {row['label']}" for row in rungs.iter_rows(named=True) if _order(row)]
-        advice = f"Buy {'; '.join(orders)}." if orders else "No trade."
-        remarks.append(f"Age of the quotes: {age(case['as_of'] - min(quoted))}. {advice}")
-    if loss := rungs["worst_case_loss"][0]:
-        remarks.append(f"Worst-case loss on this ladder: ${loss:,.2f}.")
-    return "\n".join(remarks)
-
-
-def evidence_grid(case: Row, evidence: pl.DataFrame) -> Grid:
+def _inputs(case: Case) -> Grid:
     columns: Columns = {
         "input": lambda row: row["name"],
-        ">value": lambda row: number(row["value"], ".1f" if case["whole"] else ".6g"),
-        ">age": lambda row: age(case["as_of"] - row["available_at"]),
+        ">value": lambda row: case.outlook.display.written_input(row["value"]),
+        ">age": lambda row: age(case.facts["as_of"] - row["available_at"]),
         ">correction": lambda row: number(row.get("correction"), "+.1f"),
         ">weight": lambda row: number(row.get("weight"), ".0%"),
-        "note": lambda row: row.get("note"),
     }
-    return Grid.of("Inputs", columns, evidence.filter(case=case["case"]).iter_rows(named=True))
+    return Grid.of("Inputs", columns, case.outlook.evidence.filter(place=case.facts["place"]).iter_rows(named=True))
 
 
-def ladders(prediction: Prediction) -> list[Grid]:
-    grids = []
-    for outlook in prediction.outlooks:
-        for case, rungs in case_rows(outlook):
-            grids.append(
-                (
-                    case["date"],
-                    case["subject"],
-                    [ladder_grid(case, rungs), evidence_grid(case, outlook.evidence)],
-                )
-            )
-    return [grid for *_, pair in sorted(grids, key=lambda each: each[:2]) for grid in pair]
+def ladders(prediction: Prediction) -> list[Grid | str]:
+    if prediction.task.display.is_yes_no:
+        return [*summary(prediction)]
+    cases = cases_of(prediction)
+    captioned, notes = _with_footnotes(cases)
+    in_full = [grid for case, see_notes in captioned for grid in (_ladder(case, see_notes), _inputs(case))]
+    return [orders(cases), *in_full, *notes]
 
 
-def degrees(prediction: Prediction) -> list[Grid]:
+def degrees(prediction: Prediction) -> list[Grid | str]:
     columns: Columns = {
         ">degree": lambda row: f"{row['degree']}°",
         ">chance": lambda row: chance(row["probability"]),
         "": lambda row: _bar(row["probability"]),
     }
-    grids = []
-    for outlook in prediction.outlooks:
-        likely = outlook.degrees().filter(pl.col("probability") >= 0.001)
-        for case, _ in case_rows(outlook):
-            grids.append(
-                Grid.of(case_title(case), columns, likely.filter(case=case["case"]).rows(named=True), case["note"])
-            )
-    return grids
+    likely = {
+        id(each): each.degrees([]).filter(pl.col("probability") >= LEAST_SHOWN_CHANCE) for each in prediction.outlooks
+    }
+    captioned, notes = _with_footnotes(cases_of(prediction))
+    grids = [
+        Grid.of(
+            _title(case),
+            columns,
+            likely[id(case.outlook)].filter(place=case.facts["place"]).rows(named=True),
+            see_notes,
+        )
+        for case, see_notes in captioned
+    ]
+    return [*grids, *notes]

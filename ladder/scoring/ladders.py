@@ -1,91 +1,105 @@
-"""Scores and paper profit on Kalshi's ladders."""
+"""Scores on Kalshi's ladders, and the profit of the orders that `trading` made."""
 
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints, Texts
-from ladder.calibration.distributions import Distribution
-from ladder.catalog import Catalog
-from ladder.market.edge import MIN_EDGE, best_sides, with_offers
-from ladder.market.ladders import Ladders, contains
-from ladder.market.orders import FRESH_QUOTE, Sizing, suggest
+from ladder.arrays import Floats, Ints
+from ladder.entries.forecast import Forecast
+from ladder.market.benchmark import FAIR_RULE, WHY_UNSCORED, EmptyBids, benchmark
+from ladder.market.books import IS_BROKEN
+from ladder.market.market import Market
+from ladder.market.rungs import contains
 from ladder.scoring.proper import log_score
+from ladder.scoring.table import FRESH_MINUTES
+from ladder.trading.orders import PaperTrader
 
 SLIPPAGE = 0.01
 
 
-def chances(forecast: Distribution, intervals: pl.DataFrame) -> Floats:
-    """The probability of each row's interval, under its own case's distribution."""
-    return forecast.take(intervals["case"].to_numpy()).between(
-        intervals["lower"].to_numpy(), intervals["upper"].to_numpy()
+def settle(market: Market, rows: Ints, observed: Floats) -> pl.DataFrame:
+    """Each case's ladder with the `point` that it is scored on: by Kalshi's result, or else by what was observed.
+
+    `why_unscored` is null for those that can be scored.
+    """
+    ladders = market.settled_ladders(rows)
+    no_winner = pl.when(pl.col("point").is_null()).then(pl.lit("no winner"))
+    return (
+        ladders.with_columns(observed=pl.Series(observed[ladders["place"]], nan_to_null=True))
+        .with_columns(point=pl.when(~pl.col("is_void")).then(pl.coalesce("paid", "observed")))
+        .with_columns(why_unscored=WHY_UNSCORED.fill_null(no_winner))
     )
 
 
-def settle(ladders: Ladders, observed: Floats) -> pl.DataFrame:
-    """Each case's ladder with the `point` that it is scored on: by Kalshi's result, or else by the observation."""
-    return (
-        ladders.events.with_columns(observed=pl.Series(observed[ladders.events["case"]], nan_to_null=True))
-        .with_columns(point=pl.when(~pl.col("void")).then(pl.coalesce("paid", "observed")))
-        .with_columns(pl.col("fault").fill_null(pl.when(pl.col("point").is_null()).then(pl.lit("no winner"))))
+def with_profit(orders: pl.DataFrame, settled: pl.DataFrame) -> pl.DataFrame:
+    """Adds each order's `profit`, null until its ladder has a winner, and its `variance` if the price was fair."""
+    price, won = pl.col("limit_price"), pl.col("buys_yes") == contains("point")
+    return orders.join(settled.select("place", "point"), on="place", how="left", maintain_order="left").with_columns(
+        profit=pl.col("contracts") * (won.cast(pl.Float64) - price) - pl.col("order_fee"),
+        variance=pl.col("contracts") ** 2 * price * (1 - price),
     )
 
 
 class LadderScorer:
     """Settles the cases' ladders once, then scores any number of entries on them."""
 
-    def __init__(self, ladders: Ladders, observed: Floats, catalog: Catalog) -> None:
-        self._catalog = catalog
-        self._count = len(observed)
-        events = settle(ladders, observed)
-        scored = events.filter(pl.col("fault").is_null()).select("case", "ladder", "point", "thin")
-        self._winners = ladders.buckets.join(scored, on="case", maintain_order="left").filter(contains("point"))
-        self._offers = with_offers(
-            ladders.rungs.join(scored.drop("case"), on="ladder", maintain_order="left"), catalog.fees
+    def __init__(self, market: Market, rows: Ints, observed: Floats, empty_bids: EmptyBids = FAIR_RULE) -> None:
+        books, self.settled = market.books(rows), settle(market, rows, observed)
+        self._count = len(rows)
+        self._scored = self.settled.filter(pl.col("why_unscored").is_null())
+        self._paper_trader = PaperTrader(books, self._scored)
+        self._winners = (
+            benchmark(books, self._scored, empty_bids)
+            .drop("age")
+            .join(self._scored.drop("place", "is_thresholds"), on="ladder", maintain_order="left")
+            .filter(contains("point"))
         )
-        self._won = self._offers.select(contains("point")).to_series().to_numpy()
-        self._fresh = (
-            ((self._offers["read_at"] - self._offers["quote_time"]) <= FRESH_QUOTE).fill_null(False).to_numpy()
-        )
-        paid = events.filter(pl.col("paid").is_not_null()).select("case", "event_ticker", "paid", "observed")
-        self.disputed = (
-            ladders.buckets.join(paid, on="case", maintain_order="left")
-            .filter(contains("paid") & ~contains("observed"))
-            .select("event_ticker", "observed", "lower", "upper")
+        paid = self.settled.filter(pl.col("paid").is_not_null()).select("ladder", "paid", "observed")
+        self.disputed = books.rungs.join(paid, on="ladder", maintain_order="left").filter(
+            pl.col("lower") == pl.col("paid"), ~contains("observed")
         )
 
-    def _by_case(self, values: Floats) -> Floats:
+    def _by_case(self, values: Floats | pl.Series) -> Floats:
         result = np.full(self._count, np.nan)
-        result[self._winners["case"]] = values
+        result[self._winners["place"]] = values
         return result
 
-    def _totals(self, cases: Ints, values: Floats) -> Floats:
-        return self._by_case(np.bincount(cases, values, self._count)[self._winners["case"]].astype(float))
+    def _totals(self, orders: pl.DataFrame, values: pl.Expr) -> Floats:
+        totals = np.bincount(orders["place"], orders.with_columns(value=values)["value"], self._count)
+        return self._by_case(totals[self._winners["place"]].astype(float))
 
-    def score(self, forecast: Distribution) -> dict[str, Floats]:
-        """Columns with a value for each case: NaN where it has no ladder that can be scored."""
-        sides = best_sides(self._offers, chances(forecast, self._offers))
-        trades = (sides["edge"] > MIN_EDGE).fill_null(False).to_numpy()
-        taken = sides.filter(trades)
-        profit = (taken["buys_yes"].to_numpy() == self._won[trades]) - (taken["limit_price"] + taken["fee"]).to_numpy()
-        cases, fresh = self._offers["case"].to_numpy()[trades], self._fresh[trades] * 1.0
-        return {
-            "ladder_log_score": self._by_case(log_score(chances(forecast, self._winners))),
-            "market_log_score": self._by_case(log_score(self._winners["bid_probability"].to_numpy())),
-            "market_mid_log_score": self._by_case(log_score(self._winners["mid_probability"].to_numpy())),
-            "thin_books": self._by_case(self._winners["thin"].to_numpy()),
-            "trades": self._totals(cases, fresh),
-            "pnl": self._totals(cases, profit * fresh),
-            "pnl_with_slippage": self._totals(cases, (profit - SLIPPAGE) * fresh),
-            "old_quote_trades": self._totals(cases, 1 - fresh),
-            "old_quote_pnl": self._totals(cases, profit * (1 - fresh)),
+    def score(self, forecast: Forecast) -> pl.DataFrame:
+        """A row for each case: null where it has no ladder that can be scored."""
+        winners = self._winners
+        orders = with_profit(self._paper_trader.orders(forecast), self._scored)
+        minutes = self._by_case(winners["age"].dt.total_microseconds() / 60e6)
+        columns = {
+            "ladder_log_score": self._by_case(log_score(forecast.chances(winners))),
+            "market_log_score": self._by_case(log_score(winners["bid_probability"].to_numpy())),
+            "market_mid_log_score": self._by_case(log_score(winners["mid_probability"].to_numpy())),
+            "quote_age_minutes": minutes,
+            "thin_books": self._by_case(winners["is_thin"]),
+            "broken_books": self._by_case(winners.select(IS_BROKEN).to_series()),
         }
+        totals = {
+            "trades": self._totals(orders, pl.col("contracts")),
+            "pnl": self._totals(orders, pl.col("profit")),
+            "pnl_with_slippage": self._totals(orders, pl.col("profit") - SLIPPAGE),
+            "pnl_variance": self._totals(orders, pl.col("variance")),
+        }
+        is_old = pl.col("quote_age_minutes") > FRESH_MINUTES
+        return (
+            pl.DataFrame(columns | totals, nan_to_null=True)
+            .with_columns(
+                *(pl.when(is_old).then(0).otherwise(name).alias(name) for name in totals),
+                *(
+                    pl.when(~is_old).then(0).otherwise(name).alias(f"old_quote_{name}")
+                    for name in ("trades", "pnl", "pnl_variance")
+                ),
+            )
+            .with_columns(pl.col("^.*_books$").cast(bool), pl.col("^.*trades$").cast(int))
+        )
 
-    def pit(self, forecast: Distribution, draws: Floats) -> Floats:
+    def pit(self, forecast: Forecast, draws: Floats) -> Floats:
         """Randomised within the bucket that won."""
-        below = chances(forecast, self._winners.with_columns(upper="lower", lower=-np.inf))
-        return self._by_case(below) + draws * self._by_case(chances(forecast, self._winners))
-
-    def orders(self, forecast: Distribution, cautions: Texts, sizing: Sizing) -> pl.DataFrame:
-        """What `predict --bankroll` would have wanted to buy, and whether it `won`."""
-        rungs = suggest(self._offers, chances(forecast, self._offers), forecast, cautions, sizing, self._catalog)
-        return rungs.with_columns(won=pl.col("buys_yes") == contains("point")).filter(pl.col("wanted") > 0)
+        below = forecast.chances(self._winners.with_columns(upper="lower", lower=-np.inf))
+        return self._by_case(below) + draws * self._by_case(forecast.chances(self._winners))

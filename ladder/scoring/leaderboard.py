@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
 import polars as pl
 
 from ladder.arrays import Bools, Floats
-from ladder.scoring.table import ScoreTable
+from ladder.scoring.table import MARKET, ScoreTable
 
 COVERAGES = (50, 80, 90)
 MEASURES = ("direction_right", "answer_mass", "leak_rate")  # which only some tasks and entries have
@@ -21,6 +22,7 @@ class Lineup:
     case_setters: Sequence[str]  # the main table has the cases that all of these cover
     leader: str  # the second table is measured against it
     references: Sequence[str]  # every entry's gain over these is reported
+    controls: Sequence[str] = ()  # and over these, on the ladders
 
     def main_cases(self, table: ScoreTable) -> Bools:
         return np.logical_and.reduce([table.covered(entry) for entry in self.case_setters])
@@ -49,9 +51,9 @@ def leaderboard(table: ScoreTable, lineup: Lineup) -> pl.DataFrame:
         cases = main if complete else table.covered(entry) & table.covered(lineup.leader)
         if cases.any():
             row = {"entry": entry, "table": "main" if complete else "second"}
-            row |= _skill(table, entry, cases, [*lineup.references, lineup.leader])
+            row |= _skill(table, entry, cases, [*lineup.references, lineup.leader, *lineup.controls])
             row |= _by_month(table.gain(entry, lineup.references[0], cases), months)
-            rows.append(row | _on_ladders(table, entry, cases))
+            rows.append(row | _on_ladders(table, entry, cases) | _profits(table, entry, cases))
     return _frame(rows).sort("table", "log_score", descending=[False, True], nulls_last=True) if rows else _frame([])
 
 
@@ -89,22 +91,34 @@ def _drawdown(daily: pl.DataFrame) -> float | None:
 
 
 def _on_ladders(table: ScoreTable, entry: str, cases: Bools) -> dict[str, Any]:
-    thin = table.column(entry, "thin_books", cases)
-    benchmark = thin == 0
-    row: dict[str, Any] = {"ladders": int(benchmark.sum())}
+    headline, sound = table.headline_ladders(entry, cases), table.sound_books(entry, cases)
+    old, unsound = sound & ~headline, np.isfinite(table.column(entry, "market_log_score", cases)) & ~sound
+    row: dict[str, Any] = {"ladders": int(headline.sum())}
     for name in ("ladder_log_score", "market_log_score", "market_mid_log_score"):
-        row[name] = _mean(table.column(entry, name, benchmark))
-    row |= table.estimate(table.gain(entry, "market", cases)).columns("gain_over_market")
-    for name in ("trades", "old_quote_trades", "kelly_trades"):
-        row[name] = int(np.nansum(table.column(entry, name, benchmark)))
-    for name in ("pnl", "pnl_with_slippage", "old_quote_pnl", "kelly_pnl"):
-        row |= table.estimate(table.column(entry, name, benchmark), total=True).columns(name)
-    for name, profits in (("drawdown", "pnl"), ("kelly_drawdown", "kelly_pnl")):
-        row[name] = _drawdown(table.daily_totals(table.column(entry, profits, benchmark)))
+        row[name] = _mean(table.column(entry, name, headline))
+    row |= table.estimate(table.gain(entry, MARKET, cases)).columns("gain_over_market")
+    row["old_quote_ladders"] = int(old.sum())
+    row |= table.estimate(table.gain_on_ladders(entry, MARKET, old)).columns("old_quote_gain_over_market")
     return row | {
-        "thin_ladders": int((thin == 1).sum()),
-        "thin_ladder_log_score": _mean(table.column(entry, "ladder_log_score", thin == 1)),
-        "thin_market_log_score": _mean(table.column(entry, "market_log_score", thin == 1)),
+        "thin_ladders": int(unsound.sum()),
+        "thin_ladder_log_score": _mean(table.column(entry, "ladder_log_score", unsound)),
+        "thin_market_log_score": _mean(table.column(entry, "market_log_score", unsound)),
+    }
+
+
+def _profits(table: ScoreTable, entry: str, cases: Bools) -> dict[str, Any]:
+    """Paper trades are on the sound ladders of the table. The orders of `predict` count wherever they were made."""
+    sound = table.sound_books(entry, cases)
+    paper, kelly = partial(table.column, entry, cases=sound), partial(table.column, entry)
+    row: dict[str, Any] = {name: int(np.nansum(paper(name))) for name in ("trades", "old_quote_trades")}
+    row["kelly_trades"] = int(np.nansum(kelly("kelly_trades")))
+    for name in ("pnl", "pnl_with_slippage"):
+        row |= table.estimate_profit(paper(name), paper("pnl_variance")).columns(name)
+    row |= table.estimate_profit(paper("old_quote_pnl"), paper("old_quote_pnl_variance")).columns("old_quote_pnl")
+    row |= table.estimate_profit(kelly("kelly_pnl"), kelly("kelly_pnl_variance")).columns("kelly_pnl")
+    return row | {
+        "drawdown": _drawdown(table.daily_totals(paper("pnl"))),
+        "kelly_drawdown": _drawdown(table.daily_totals(kelly("kelly_pnl"))),
     }
 
 
@@ -126,7 +140,7 @@ def split(table: ScoreTable, by: str, pairs: Sequence[tuple[str, str]]) -> pl.Da
     rows = []
     for entry, other in pairs:
         scores, gain = (
-            table.column(entry, "ladder_log_score" if other == "market" else "log_score"),
+            table.column(entry, "ladder_log_score" if table.is_on_ladders_only(other) else "log_score"),
             table.gain(entry, other),
         )
         for part, name in enumerate(labels.unique().sort(), start=1):

@@ -4,9 +4,12 @@ import numpy as np
 import polars as pl
 
 from ladder.arrays import Bools, Floats
-from ladder.scoring.bootstrap import Estimate, estimate
+from ladder.market.books import FRESH_QUOTE
+from ladder.scoring.intervals import Estimate, estimate, estimate_profit
 
 CASE = ["date", "subject", "quantity"]
+FRESH_MINUTES = FRESH_QUOTE.total_seconds() / 60
+MARKET = "market"
 
 
 class ScoreTable:
@@ -38,17 +41,39 @@ class ScoreTable:
             result[part["#"].to_numpy()] = part[name].cast(pl.Float64).to_numpy()
         return result if cases is None else np.where(cases, result, np.nan)
 
-    def gain(self, entry: str, other: str, cases: Bools | None = None, name: str = "log_score") -> Floats:
-        """The paired differences between two entries, or between one and the market."""
-        if other == "market" and other not in self:
-            benchmark = self.column(entry, "thin_books", cases) == 0
-            return self.column(entry, "ladder_log_score", benchmark) - self.column(entry, "market_log_score")
-        if entry == "market" and entry not in self:
-            return -self.gain(other, entry, cases)
-        return self.column(entry, name, cases) - self.column(other, name)
+    def sound_books(self, entry: str, cases: Bools | None = None) -> Bools:
+        """The ladders whose books are a benchmark: neither mostly empty nor broken."""
+        return (self.column(entry, "thin_books", cases) == 0) & (self.column(entry, "broken_books") == 0)
 
-    def estimate(self, values: Floats, *, total: bool = False) -> Estimate:
-        return estimate(values, self._groups, in_runs=self._in_runs, total=total)
+    def headline_ladders(self, entry: str, cases: Bools | None = None) -> Bools:
+        """An old quote is easily beaten, and cannot be traded at."""
+        return self.sound_books(entry, cases) & (self.column(entry, "quote_age_minutes") <= FRESH_MINUTES)
+
+    def is_on_ladders_only(self, entry: str) -> bool:
+        if entry not in self:
+            return entry == MARKET
+        scores = self._entries[entry]
+        return not scores["log_score"].count() and bool(scores["ladder_log_score"].count())
+
+    def gain(self, entry: str, other: str, cases: Bools | None = None) -> Floats:
+        """The paired differences in log score. Either side may be the market, and then they are on its ladders."""
+        if self.is_on_ladders_only(entry) or self.is_on_ladders_only(other):
+            return self.gain_on_ladders(entry, other, self.headline_ladders(entry if entry in self else other, cases))
+        return self.column(entry, "log_score", cases) - self.column(other, "log_score")
+
+    def gain_on_ladders(self, entry: str, other: str, cases: Bools) -> Floats:
+        def scores(side: str, rival: str) -> Floats:
+            if side == MARKET and side not in self:
+                return self.column(rival, "market_log_score", cases)
+            return self.column(side, "ladder_log_score", cases)
+
+        return scores(entry, other) - scores(other, entry)
+
+    def estimate(self, values: Floats) -> Estimate:
+        return estimate(values, self._groups, in_runs=self._in_runs)
+
+    def estimate_profit(self, profits: Floats, variances: Floats) -> Estimate:
+        return estimate_profit(profits, variances, self._groups, in_runs=self._in_runs)
 
     def daily_totals(self, values: Floats) -> pl.DataFrame:
         """`date` and `total`, for the dates that have any value."""

@@ -10,19 +10,22 @@ import polars as pl
 
 from ladder import clock
 from ladder.arrays import Ints
-from ladder.calibration.records import as_records
-from ladder.entries.panel import Entry, Panel
-from ladder.entries.task import Task
+from ladder.entries.entry import Entry
+from ladder.entries.forecast import flags_at
+from ladder.entries.panel import Panel
 from ladder.seal.freeze import window_cases
 from ladder.seal.ledger import Ledger
 from ladder.seal.round import Round
 from ladder.seal.training import round_store
 from ladder.store.cache import digest
 from ladder.store.database import Store
-from ladder.store.view import View
+from ladder.store.view import View, whole_store
+from ladder.tasks.task import Task
+from ladder.trading.policy import Reason
 
 LOOK_BACK = timedelta(hours=21)
 LOOK_AHEAD = timedelta(days=9)
+SEPARATOR = "; "  # between the notes of a case in the ledger
 
 Case = dict[str, Any]
 
@@ -44,10 +47,11 @@ def anchor_digest(anchor: float) -> str:
 def _due(task: Task, sealed: Round, store: Store, now: datetime) -> list[tuple[Panel, Ints]]:
     """The cases whose read has come, and that the ledger lacks. A dry run reaches back over its whole window."""
     done, due = Ledger(sealed).keys(), []
-    for panel, rows in window_cases(task, sealed.spec, View(store, now), now.date() + LOOK_AHEAD):
-        is_recent = (panel.deadlines(rows) > now - LOOK_BACK) | sealed.lock.dry_run
+    learning_ends = None if sealed.spec.learning else sealed.lock.cutoff
+    for panel, rows in window_cases(task, sealed.spec, View(store, now), now.date() + LOOK_AHEAD, learning_ends):
+        is_recent = (task.recording.deadlines(panel, rows) > now - LOOK_BACK) | sealed.lock.dry_run
         come = panel.cases[rows].filter(is_recent, pl.col("read_at") <= now)
-        if wanted := [case["case"] for case in come.iter_rows(named=True) if key_of(case) not in done]:
+        if wanted := [case["row"] for case in come.iter_rows(named=True) if key_of(case) not in done]:
             due.append((panel, np.array(wanted)))
     return due
 
@@ -65,9 +69,8 @@ def capture(store: Store, task: Task, sealed: Round, *, offline: bool) -> Captur
         problems += fetch_for_prediction(store, task, day, read_at)
     with round_store(store, task, sealed, sealed.lock.cutoff) as own:
         for panel, rows in _due(task, sealed, own, now):
-            panel.stops_learning = None if sealed.spec.learning else sealed.lock.cutoff
-            cases += _forecasts(panel, rows, sealed.entries(task, panel.view), problems)
-        simulated = View(own).simulated
+            cases += _forecasts(task, panel, rows, sealed.entries(task, panel.view), problems)
+        simulated = whole_store(own).simulated
     with store.transaction():  # the store's lock also keeps two captures from forking the chain
         ledger, captured_at = Ledger(sealed), clock.now()
         done = ledger.keys()
@@ -84,9 +87,12 @@ def is_late(case: Case, captured_at: datetime) -> bool:
     return captured_at > datetime.fromisoformat(case["deadline"])
 
 
-def _forecasts(panel: Panel, rows: Ints, entries: dict[str, Entry], problems: list[str]) -> list[Case]:
+def _forecasts(task: Task, panel: Panel, rows: Ints, entries: list[Entry], problems: list[str]) -> list[Case]:
     """Only the cases that every entry covers, so that a later capture can still bring the others."""
-    forecasts = {name: entry(panel, rows) for name, entry in entries.items()}
+    forecaster, recording = task.forecaster(panel), task.recording
+    forecasts = {entry.name: forecaster.forecast(entry, rows) for entry in entries}
+    for name in (entry.name for entry in entries if entry.pools):  # quotes fetched later must not make it tradable
+        forecasts[name] = forecasts[name].cautioning(Reason.NOT_POOLED, ~forecasts[name].pooled)
     for name, forecast in forecasts.items():
         for reason in set(forecast.missing) - {""}:
             subjects = panel.cases["subject"].gather(rows[forecast.missing == reason]).unique().sort()
@@ -95,20 +101,25 @@ def _forecasts(panel: Panel, rows: Ints, entries: dict[str, Entry], problems: li
     if not len(places):
         return []
     rows = rows[places]
-    anchors = panel.anchors(rows)
-    table = panel.cases[rows].select("date", "subject", "quantity", "read_at", deadline=panel.deadlines(rows))
+    anchors = recording.anchors(panel, rows)
+    table = panel.cases[rows].select(
+        "date", "subject", "quantity", "read_at", deadline=task.recording.deadlines(panel, rows)
+    )
     cases: list[Case] = json.loads(table.write_json())
     for case, inputs, anchor in zip(cases, json.loads(panel.inputs(rows).write_json()), anchors, strict=True):
         given = {name: value for name, value in inputs.items() if value is not None}
-        case |= {"inputs": given} if panel.inputs_are_public else {"inputs_sha256": digest(given).hex()}
+        case |= {"inputs": given} if recording.inputs_are_public else {"inputs_sha256": digest(given).hex()}
         case |= {"anchor_sha256": anchor_digest(anchor), "forecasts": {}}
     for name, whole in forecasts.items():
         forecast = whole.take(places)
         parts = {"outcome": forecast.distribution} | (
             {"settlement": forecast.settlement} if forecast.settlement else {}
         )
-        records = {part: as_records(each, panel.whole_numbers, anchors) for part, each in parts.items()}
+        records = {part: recording.records(each, anchors) for part, each in parts.items()}
         for index, case in enumerate(cases):
-            texts = {"notes": forecast.notes[index], "cautions": forecast.cautions[index]}
+            texts = {
+                "notes": SEPARATOR.join(flags_at(forecast.notes, index)),
+                "cautions": SEPARATOR.join(map(str, flags_at(forecast.cautions, index))),
+            }
             case["forecasts"][name] = {part: each[index] for part, each in records.items()} | texts
     return cases

@@ -13,7 +13,6 @@ import polars as pl
 from ladder import clock
 from ladder.arrays import Ints
 from ladder.entries.panel import Panel
-from ladder.entries.task import Task
 from ladder.errors import InputError, LadderError
 from ladder.files import replacing, write_text
 from ladder.seal.ledger import Ledger
@@ -24,16 +23,17 @@ from ladder.store.append import append
 from ladder.store.database import Store
 from ladder.store.tables import FLAGS
 from ladder.store.view import View
+from ladder.tasks.task import Task
 
 REGISTERED = "round "  # the start of the name of a flag that holds a spec's path
 
 
-def window_cases(task: Task, spec: RoundSpec, view: View, last: date) -> Iterator[tuple[Panel, Ints]]:
-    for panel in task.panels(view, spec.read or task.standard_read, min(last, spec.window.last)):
-        inside = panel.cases.filter(
-            task.shows(), pl.col("date").is_between(spec.window.first, spec.window.last), panel.is_due
-        )
-        yield panel, inside["case"].to_numpy()
+def window_cases(
+    task: Task, spec: RoundSpec, view: View, last: date, learning_ends: datetime | None = None
+) -> Iterator[tuple[Panel, Ints]]:
+    in_window = pl.col("date").is_between(spec.window.first, spec.window.last)
+    for panel in task.panels(view, spec.read or task.standard_read, min(last, spec.window.last), learning_ends):
+        yield panel, panel.rows_where(task.shows(), in_window, panel.is_due)
 
 
 def freeze(store: Store, task: Task, sealed: Round, *, dry_run: bool) -> None:
@@ -75,20 +75,22 @@ def _fit(sealed: Round, task: Task, view: View, cutoff: datetime) -> dict[str, A
     reasons: dict[str, str] = {}
     for panel in task.panels(view, sealed.spec.read or task.standard_read, cutoff.date()):
         known = panel.cases.filter(task.shows(), pl.col("read_at") <= cutoff, panel.is_due)
-        rows = known.filter(pl.col("date").rank("dense", descending=True) <= 7)["case"].to_numpy()
+        rows = known.filter(pl.col("date").rank("dense", descending=True) <= 7)["row"].to_numpy()
         summary: dict[str, Any] = {"outcomes": int(np.isfinite(panel.truth()).sum()), "deciles": {}}
-        for name, entry in entries.items() if len(rows) else ():
-            forecast = entry(panel, rows)
+        forecaster = task.forecaster(panel)
+        for entry in entries if len(rows) else ():
+            name, forecast = entry.name, forecaster.forecast(entry, rows)
             reasons[name] = "" if forecast.covered.any() or reasons.get(name) == "" else forecast.missing[-1]
             places = np.flatnonzero(forecast.covered)
-            deciles = forecast.distribution.take(places).quantiles(0.1, 0.5, 0.9) / panel.anchors(rows[places])[:, None]
+            anchors = task.recording.anchors(panel, rows[places])
+            deciles = forecast.distribution.take(places).quantiles(0.1, 0.5, 0.9) / anchors[:, None]
             labels = (
                 " ".join(map(str, each))
                 for each in panel.cases[rows[places]].select("date", "subject", "quantity").rows()
             )
             summary["deciles"][name] = dict(zip(labels, map(str, deciles.round(5).tolist()), strict=True))
         fitted["panels"].append(summary)
-    for name in entries:
+    for name in (entry.name for entry in entries if not entry.ladders_only):
         if reason := reasons.get(name, "the store has nothing for this task"):
             raise LadderError(
                 f"{name} cannot forecast at the cutoff: {reason}. Bring more history with `ladder fetch`."

@@ -5,19 +5,19 @@ import json
 import logging
 import platform
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 
 import ladder
 from ladder.catalog import CATALOG_FILES, shipped_file
-from ladder.entries.panel import Entry
-from ladder.entries.task import Task
+from ladder.entries.entry import Entry
 from ladder.errors import InputError, LadderError
 from ladder.seal.spec import Lock, RoundSpec, read_spec
 from ladder.specs import checked
 from ladder.store.view import View
+from ladder.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
@@ -83,14 +83,14 @@ class Round:
         except ValueError:
             raise LadderError(f"{self.lock_path} is damaged. Restore it from the round's git branch.") from None
 
-    def entries(self, task: Task, view: View) -> dict[str, Entry]:
+    def entries(self, task: Task, view: View) -> list[Entry]:
         """An entry's own file or adapter is found from the spec's folder, wherever cron starts."""
         folder = self.spec_path.parent
         placed = (
             str(folder / name) if ".py:" in name else name.replace("adapter:", f"adapter:{folder}/")
             for name in self.spec.names
         )
-        return {name: task.entry(view, each) for name, each in zip(self.spec.names, placed, strict=True)}
+        return [replace(task.entry(view, each), name=name) for name, each in zip(self.spec.names, placed, strict=True)]
 
     def path_of(self, name: str) -> Path:
         kind, rest = name.split("/", 1)

@@ -1,27 +1,30 @@
 """`ladder seal score`"""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from functools import partial
+from itertools import chain
 
 import numpy as np
 import polars as pl
 
 from ladder import clock
-from ladder.arrays import Ints, repeated
+from ladder.arrays import Bools, Ints
 from ladder.calibration.records import from_records
-from ladder.entries.panel import Forecast, Panel
-from ladder.entries.task import Task
+from ladder.entries.entry import Entry, Forecaster
+from ladder.entries.forecast import Forecast
 from ladder.errors import LadderError
 from ladder.pipelines.backtest import Backtest
 from ladder.pipelines.scoring import EVERY_ENTRY, Scorecard
 from ladder.scoring.leaderboard import Lineup
-from ladder.seal.capture import LOOK_AHEAD, Case, anchor_digest, is_late, key_of
+from ladder.seal.capture import LOOK_AHEAD, SEPARATOR, Case, anchor_digest, is_late, key_of
 from ladder.seal.freeze import window_cases
 from ladder.seal.ledger import Ledger
 from ladder.seal.round import Round
 from ladder.store.database import Store
 from ladder.store.view import View
+from ladder.tasks.task import Task
+from ladder.trading.policy import Reason
 
 SETTLED_AFTER = timedelta(hours=39)  # from the last date's midnight UTC
 
@@ -42,14 +45,17 @@ def score(store: Store, task: Task, sealed: Round, *, offline: bool) -> Scored:
         from ladder.pipelines.fetch import fetch_period
 
         problems = fetch_period(store, task, spec.window.first, spec.window.last, spec.read, task.outcome_sources)
-    now, card = clock.now(), Scorecard()
+    now, card = clock.now(), Scorecard(task)
     view = View(store, now)
+    built_in = {entry.name: entry for entry in task.entries(view)}
     captured = {
         key_of(case): (case, each["captured_at"]) for each in reversed(ledger.captures) for case in each["cases"]
     }
     for panel, rows in window_cases(task, spec, view, now.date() + LOOK_AHEAD):
         counted: dict[int, Case] = {}
-        for row, anchor in zip(panel.cases[rows].iter_rows(named=True), panel.anchors(rows), strict=True):
+        for row, anchor in zip(
+            panel.cases[rows].iter_rows(named=True), task.recording.anchors(panel, rows), strict=True
+        ):
             case, moment = captured.get(key_of(row), (None, ""))
             if case is None:
                 card.left_out[EVERY_ENTRY, "no capture"] += row["read_at"] <= now
@@ -58,16 +64,17 @@ def score(store: Store, task: Task, sealed: Round, *, offline: bool) -> Scored:
             elif case["anchor_sha256"] != anchor_digest(anchor):
                 card.left_out[EVERY_ENTRY, "this store has another last price than the capture had"] += 1
             else:
-                counted[row["case"]] = case
+                counted[row["row"]] = case
         if counted:
-            card.add(
-                panel, np.array(list(counted)), {name: partial(_from_ledger, counted, name) for name in spec.names}
-            )
+            replays = [_replayed(task, counted, built_in.get(name), name) for name in spec.names]
+            card.add(panel, np.array(list(counted)), replays)
     if not card.parts:
         reasons = ", ".join(f"{why}: {count}" for (_, why), count in card.left_out.items() if count)
         raise LadderError(f"No captured case has an outcome yet ({reasons or 'none has settled'}). Score again later.")
 
-    marks = ["DRY RUN: frozen or captured with the outcomes in sight, so it proves nothing."] * sealed.lock.dry_run
+    marks = []
+    if sealed.lock.dry_run:
+        marks.append("DRY RUN: frozen or captured with the outcomes in sight, so it proves nothing.")
     if now < clock.midnight(spec.window.last) + SETTLED_AFTER:
         marks.append(f"PROVISIONAL: the window runs to {spec.window.last}, and its last outcomes are not in.")
     lineup = Lineup(spec.names, spec.names, task.leader, task.references)
@@ -81,12 +88,29 @@ def score(store: Store, task: Task, sealed: Round, *, offline: bool) -> Scored:
     return Scored(result, pl.DataFrame(verdicts), problems)
 
 
-def _from_ledger(cases: dict[int, Case], name: str, panel: Panel, rows: Ints) -> Forecast:
-    written, anchors = [cases[row]["forecasts"][name] for row in rows], panel.anchors(rows)
-    outcome, settlement = (
-        from_records([each[part] for each in written], anchors) if part in written[0] else None
-        for part in ("outcome", "settlement")
+def _replayed(task: Task, cases: dict[int, Case], original: Entry | None, name: str) -> Entry:
+    """An entry that reads its forecasts from the ledger, and so runs nobody's own code."""
+    pools, ladders_only = (original.pools, original.ladders_only) if original else (None, False)
+    return Entry(
+        name, partial(_from_ledger, task, cases, name, pools is not None), pools=pools, ladders_only=ladders_only
     )
-    assert outcome is not None
-    notes, cautions = (np.array([each[part] for each in written], dtype=object) for part in ("notes", "cautions"))
-    return Forecast(outcome, repeated("", len(rows)), notes, cautions, settlement)
+
+
+def _from_ledger(
+    task: Task, cases: dict[int, Case], name: str, pooled: bool, forecaster: Forecaster, rows: Ints
+) -> Forecast:
+    written, anchors = [cases[row]["forecasts"][name] for row in rows], task.recording.anchors(forecaster.panel, rows)
+    outcome = from_records([each["outcome"] for each in written], anchors)
+    forecast = replace(Forecast.of(outcome, ""), pooled=np.full(len(rows), pooled))
+    if "settlement" in written[0]:
+        forecast = replace(forecast, settlement=from_records([each["settlement"] for each in written], anchors))
+    for note, where in _flags([each["notes"] for each in written]).items():
+        forecast = forecast.noting(note, where)
+    for caution, where in _flags([each["cautions"] for each in written]).items():
+        forecast = forecast.cautioning(Reason.RECORDED, where, caution)
+    return forecast
+
+
+def _flags(texts: list[str]) -> dict[str, Bools]:
+    by_case = [text.split(SEPARATOR) if text else [] for text in texts]
+    return {flag: np.array([flag in own for own in by_case]) for flag in dict.fromkeys(chain(*by_case))}

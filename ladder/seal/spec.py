@@ -8,9 +8,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from ladder.entries.task import Selection, Task
-from ladder.scoring.bootstrap import Estimate
+from ladder.scoring.intervals import Estimate
 from ladder.specs import Lower, Spec, checked, read_yaml
+from ladder.tasks.task import Selection, entry_name
 
 _RULE = re.compile(r"(\S+)\s+minus\s+(\S+)\s*:\s*(interval|mean)\s+(above|below)\s+([-+]?\d*\.?\d+)", re.IGNORECASE)
 
@@ -28,7 +28,7 @@ class Hypothesis:
     def parse(cls, text: str) -> Self:
         if not (match := _RULE.fullmatch(text)):
             raise ValueError(f"{text!r} is not a rule such as `blend minus ridge: interval above 0`")
-        entry, other = map(Task.entry_name, match.group(1, 2))
+        entry, other = map(entry_name, match.group(1, 2))
         return cls(text, entry, other, match[3].lower() == "interval", match[4].lower() == "above", float(match[5]))
 
     def passes(self, gain: Estimate) -> bool:
@@ -83,7 +83,7 @@ class RoundSpec(Spec):
 
     @property
     def names(self) -> list[str]:
-        return list(dict.fromkeys(map(Task.entry_name, self.entries)))
+        return list(dict.fromkeys(map(entry_name, self.entries)))
 
     @property
     def rules(self) -> list[Hypothesis]:

@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from ladder.entries.task import Task
 from ladder.files import replacing
 from ladder.seal.round import PRIVATE, Round
 from ladder.store.append import append
 from ladder.store.database import Store, open_store
 from ladder.store.tables import FEES, FLAGS, QUOTES, READINGS, RESULTS, RUNGS, TABLES, TIME
-from ladder.store.view import View
+from ladder.store.view import View, whole_store
+from ladder.tasks.task import Task
 
 RECENT = timedelta(days=140)  # as far back as any entry looks at readings or ladders
 
@@ -45,7 +45,7 @@ def keep_training_data(store: Store, task: Task, sealed: Round, cutoff: datetime
 def round_store(store: Store, task: Task, sealed: Round, cutoff: datetime) -> Iterator[Store]:
     with TemporaryDirectory(prefix="ladder-round-") as folder, open_store(Path(folder)) as scratch:
         with scratch.transaction():
-            for name, rows in _rows(View(store), task, cutoff - RECENT):
+            for name, rows in _rows(whole_store(store), task, cutoff - RECENT):
                 table = TABLES[name]
                 scratch.insert(table, pl.read_parquet(sealed.path_of(f"{PRIVATE}{name}.parquet")))
                 append(

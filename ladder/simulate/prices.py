@@ -12,7 +12,7 @@ from ladder.arrays import Floats
 from ladder.calibration.distributions import LogOf, Normal
 from ladder.catalog import Catalog
 from ladder.clock import midnight
-from ladder.market.rungs import bounds
+from ladder.market.rungs import AT_THE_STRIKES
 from ladder.simulate.market import event_ticker, quotes_around
 from ladder.store.tables import TIME
 from ladder.underlyings import Underlying
@@ -77,7 +77,7 @@ class Prices:
                 settled_at=pl.col("close_time") + HOUR,
                 expiration_value=pl.col("settled").round(2),
             )
-            .with_columns(*bounds(whole_numbers=False), ticker=pl.format("{}-SIM{}", "event_ticker", "step"))
+            .with_columns(*AT_THE_STRIKES, ticker=pl.format("{}-SIM{}", "event_ticker", "step"))
         )
         won = pl.col("expiration_value").is_between(
             pl.col("lower") - 0.005, pl.col("upper") + 0.005 * (step > 0) - 0.005 * (step == 0)

@@ -11,7 +11,7 @@ import polars as pl
 from ladder.arrays import Floats
 from ladder.calibration.distributions import Normal
 from ladder.catalog import TEMPERATURES, Catalog
-from ladder.market.rungs import bounds
+from ladder.market.rungs import AT_HALF_UNITS
 from ladder.simulate.market import event_ticker, quotes_around
 from ladder.store.append import REPORT_DELAY, with_day_end
 from ladder.store.tables import TIME
@@ -125,7 +125,7 @@ class Weather:
             days.with_columns(centre=centre, event_ticker=event_ticker())
             .join(shape, how="cross")
             .with_columns(floor_strike=pl.col("centre") + pl.col("floor"), cap_strike=pl.col("centre") + pl.col("cap"))
-            .with_columns(bounds(whole_numbers=True))
+            .with_columns(AT_HALF_UNITS)
             .with_columns(
                 ticker=pl.format("{}-SIM{}", "event_ticker", pl.int_range(pl.len()).over("date")),
                 open_time=pl.col("date").cast(TIME) - 9 * HOUR,

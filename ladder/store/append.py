@@ -9,7 +9,7 @@ from ladder import clock
 from ladder.catalog import Catalog
 from ladder.store.database import Store
 from ladder.store.tables import FLAGS, OUTCOMES, TABLES, TIME, Table
-from ladder.store.view import EPOCH, View
+from ladder.store.view import EPOCH, whole_store
 
 REPORT_DELAY = timedelta(hours=6)
 READING_DELAY = timedelta(minutes=15)
@@ -62,7 +62,7 @@ def append(store: Store, table: Table, rows: pl.DataFrame) -> Added:
     rows = table.conform(rows).with_columns(undated=undated).sort(table.key, maintain_order=True)
     with store.transaction():
         bounds = rows.group_by(*table.series).agg(first=pl.min(table.axis), last=pl.max(table.axis))
-        stored = View(store).within(table, bounds)
+        stored = whole_store(store).within(table, bounds)
         new, changed = _sort_out(table, rows, stored)
         store.insert(table, pl.concat([new, changed]).drop("undated"))
     return Added(new.height + changed.height, changed.height)

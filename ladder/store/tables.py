@@ -19,6 +19,7 @@ class Table:
     series: Schema  # rows are read a series at a time ...
     position: Schema  # ... over a range of the first of these columns
     values: Schema
+    market_prices: tuple[str, ...] = ()  # the values that `--no-quotes` hides
 
     @property
     def mirrored(self) -> bool:
@@ -87,6 +88,7 @@ QUOTES = Table(
     {"ticker": TEXT},
     {"time": TIME},
     {"yes_bid": NUMBER, "yes_ask": NUMBER, "yes_bid_size": NUMBER, "yes_ask_size": NUMBER},
+    market_prices=("yes_bid", "yes_ask", "yes_bid_size", "yes_ask_size"),
 )
 BARS = Table(
     "bars",
@@ -100,6 +102,7 @@ QUESTIONS = Table(
     {"due_date": DATE, "id": TEXT},
     dict.fromkeys(("question", "background", "resolution_criteria", "url"), TEXT)
     | {"freeze_time": TIME, "market_probability": NUMBER},
+    market_prices=("market_probability",),
 )
 ANSWERS = Table("answers", {"source": TEXT, "id": TEXT}, {}, {"outcome": NUMBER})
 DOCUMENTS = Table(

@@ -1,9 +1,10 @@
 """The as-of view: the only way to read the store. It shows what was known by one moment."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
+from typing import Self
 
 import polars as pl
 
@@ -34,7 +35,21 @@ def _matches(table: Table) -> str:
 @dataclass(frozen=True)
 class View:
     store: Store
-    as_of: datetime = END_OF_TIME
+    as_of: datetime
+    shows_quotes: bool = True
+
+    def at(self, moment: datetime) -> Self:
+        """What was known by an earlier moment."""
+        return replace(self, as_of=min(moment, self.as_of))
+
+    def without_quotes(self) -> Self:
+        """As if the store held no market's prices."""
+        return replace(self, shows_quotes=False)
+
+    def _shown(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
+        if self.shows_quotes:
+            return rows
+        return rows.with_columns(pl.when(False).then(name) for name in table.market_prices)
 
     @property
     def _cut(self) -> int:
@@ -44,7 +59,7 @@ class View:
         """Every known row between two points of the table's axis. The versions of a fact are adjacent, oldest first."""
         if not table.mirrored:
             return self.versions(table, None, first, last).lazy()
-        rows = mirror.scan(self.store, table, first, last, partial(View(self.store)._month, table))
+        rows = mirror.scan(self.store, table, first, last, partial(whole_store(self.store)._month, table))
         between = pl.col(table.axis).to_physical().is_between(_stored(first, -(2**62)), _stored(last, 2**62))
         return rows.filter(pl.col("available_at") <= self.as_of, between)
 
@@ -89,7 +104,7 @@ class View:
             (_as_json(bounds.select(*table.series, "first", "last")), self._cut),
             {"key": pl.UInt32()} | schema,
         )
-        return bounds.select(*table.series)[rows["key"]].hstack(rows.drop("key"))
+        return self._shown(table, bounds.select(*table.series)[rows["key"]].hstack(rows.drop("key")))
 
     def series(self, table: Table) -> pl.DataFrame:
         """The table's series that had a row by now, found by seeking from each to the next."""
@@ -133,7 +148,7 @@ class View:
             [_as_json(wanted.select("ticker", cut))],
             {"quote_time": TIME} | QUOTES.values,
         )
-        return wanted.hstack(quotes)
+        return wanted.hstack(quotes if self.shows_quotes else quotes.clear(quotes.height))
 
     def flags(self) -> dict[str, str]:
         return dict(self.current(FLAGS).select("name", "value").iter_rows())
@@ -141,3 +156,8 @@ class View:
     @property
     def simulated(self) -> bool:
         return "simulated" in self.flags()
+
+
+def whole_store(store: Store) -> View:
+    """Every row, whenever it became known: for keeping the store, never for a forecast."""
+    return View(store, END_OF_TIME)

@@ -3,8 +3,8 @@
 from importlib import import_module
 
 from ladder.catalog import Catalog
-from ladder.entries.task import Selection, Task
 from ladder.errors import unknown
+from ladder.tasks.task import Selection, Task
 
 TASKS = {"weather": "WeatherTask", "prices": "PriceTask", "questions": "QuestionTask"}
 
@@ -14,3 +14,8 @@ def make_task(name: str, catalog: Catalog, selection: Selection) -> Task:
         raise unknown("task", name, TASKS)
     # Imported by name, so that one task's libraries cost the others nothing.
     return getattr(import_module(f"ladder.tasks.{name}.task"), TASKS[name])(catalog, selection)
+
+
+def tasks_with_ladders(catalog: Catalog) -> list[Task]:
+    tasks = (make_task(name, catalog, Selection()) for name in TASKS)
+    return [task for task in tasks if task.has_ladders]

@@ -4,7 +4,7 @@ import numpy as np
 
 from ladder.arrays import Ints, ratio
 from ladder.calibration.distributions import Normal
-from ladder.entries.panel import Forecast
+from ladder.entries.forecast import Forecast
 from ladder.tasks.prices.panel import FEWEST_MOVES, NO_SPREAD, PricePanel
 
 

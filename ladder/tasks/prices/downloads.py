@@ -5,12 +5,12 @@ from datetime import date
 
 import polars as pl
 
-from ladder.entries.task import Target
 from ladder.market.rungs import CLOSE_TOLERANCE
 from ladder.sources import yahoo
 from ladder.sources.jobs import DAY, Context, Job
 from ladder.sources.kalshi import Kalshi
 from ladder.store.tables import TIME
+from ladder.tasks.task import Target
 
 LADDER_DAYS = 21
 USUAL_RUNGS = 35
@@ -18,6 +18,7 @@ USUAL_RUNGS = 35
 
 class PriceDownloads:
     sources: Sequence[str] = ("yahoo", "kalshi", "fees")
+    ignores: Sequence[str] = ("--read",)  # the candles of every hour are fetched
 
     def __init__(self, context: Context) -> None:
         self.context, self.kalshi = context, Kalshi(context, self._at_the_close)

@@ -1,38 +1,34 @@
 """The price panel: every underlying at one lead before its close."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints, Texts, ratio, repeated, text_where
+from ladder.arrays import Bools, Floats, Ints, Texts, ratio
 from ladder.calibration.distributions import Distribution, LogOf, Normal, StudentT
 from ladder.catalog import Catalog
-from ladder.entries.panel import Forecast
+from ladder.entries.forecast import Forecast
 from ladder.entries.series_panel import CONTEXT, SeriesPanel
 from ladder.store.tables import BARS, DATE, TEXT, TIME
 from ladder.store.view import View
 from ladder.tasks.prices.bars import HOUR, Bars
-from ladder.tasks.prices.basis import settlement_terms
 
 COPY_DAYS, FEWEST_MOVES = 60, 15
 HORIZON_DAYS = 20
 REFERENCE_EDGES = np.arange(-14, 15) * 0.25
 OLDEST_PRICE = 5 * 24 * HOUR  # longer than a long weekend
-FRESH_PRICE = HOUR / 6
 NO_SPREAD = f"no recent price, or under {FEWEST_MOVES} moves in the last {COPY_DAYS} days"
 
 
 class PricePanel(SeriesPanel):
     """Every calendar day has a case for every underlying. Only those with a ladder are due."""
 
-    whole_numbers = False
-    inputs_are_public = False
-
-    def __init__(self, view: View, catalog: Catalog, lead: timedelta, last: date) -> None:
+    def __init__(
+        self, view: View, catalog: Catalog, lead: timedelta, last: date, learning_ends: datetime | None = None
+    ) -> None:
         self.underlyings = dict(sorted(catalog.underlyings.items()))
         stored = [view.versions(BARS, pl.DataFrame({"symbol": [each.symbol]})) for each in self.underlyings.values()]
         self.bars = [Bars.of(rows) for rows in stored]
@@ -56,12 +52,15 @@ class PricePanel(SeriesPanel):
             rows = traded[traded % width == index]
             found = bars.outcomes(self.reads[rows], self.closes[rows])
             outcomes.append(
-                found.select(
-                    case=rows[found["place"].to_numpy()], value="value", known_at=pl.col("known_at").cast(TIME)
-                )
+                found.select(row=rows[found["place"].to_numpy()], value="value", known_at=pl.col("known_at").cast(TIME))
             )
         super().__init__(
-            view, catalog, f"{lead / timedelta(hours=1):.4g}h", cases.drop("trades", "due"), pl.concat(outcomes)
+            view,
+            catalog,
+            f"{lead / timedelta(hours=1):.4g}h",
+            cases.drop("trades", "due"),
+            pl.concat(outcomes),
+            learning_ends,
         )
 
     @property
@@ -87,6 +86,10 @@ class PricePanel(SeriesPanel):
     def last_price(self) -> Floats:
         return self._newest[0]
 
+    @property
+    def last_bar_end(self) -> Floats:
+        return self._newest[1]
+
     def working(self, values: Floats) -> Floats:
         return np.log(np.where(values > 0, values, np.nan))
 
@@ -96,14 +99,14 @@ class PricePanel(SeriesPanel):
         Each read sees the moves that it knew of itself, which may be more than `lessons` has for that day.
         """
         versions = self.outcomes.with_columns(
-            move=pl.col("value").log() - np.log(self.last_price)[self.outcomes["case"]]
+            move=pl.col("value").log() - np.log(self.last_price)[self.outcomes["row"]]
         )
         versions = versions.filter(pl.col("move").is_finite()).with_columns(
-            until=pl.col("known_at").shift(-1).over("case")
+            until=pl.col("known_at").shift(-1).over("row")
         )
         sums = np.zeros((3, len(self.dates) + 1, self.width))
-        for (subject,), own in versions.group_by(pl.col("case") % self.width):
-            reads, day = self.cases["read_at"].gather_every(self.width, subject), own["case"].to_numpy() // self.width
+        for (subject,), own in versions.group_by(pl.col("row") % self.width):
+            reads, day = self.cases["read_at"].gather_every(self.width, subject), own["row"].to_numpy() // self.width
             start = np.maximum(reads.search_sorted(own["known_at"]).to_numpy(), day + 1)
             replaced = np.where(own["until"].is_null(), len(reads), reads.search_sorted(own["until"]).to_numpy())
             stop = np.maximum(np.minimum(replaced, day + 1 + days), start).astype(int)
@@ -141,22 +144,7 @@ class PricePanel(SeriesPanel):
         return histories, steps
 
     def forecast(self, rows: Ints, working: Normal | StudentT, reason: str | Texts) -> Forecast:
-        """The forecast of the bar's close, and, moved and widened by the basis, of the value that Kalshi settles on."""
-        shift, sd, far_from_market = settlement_terms(self, rows)
-        settles = replace(working, location=working.location + shift, scale=np.hypot(working.scale, sd))
-        is_old = self.reads[rows] - self._newest[1, rows] > FRESH_PRICE
-        return (
-            replace(Forecast.of(LogOf(working), reason), settlement=LogOf(settles))
-            .cautioning(text_where(is_old, "the market knows a newer price than the last bar"))
-            .cautioning(text_where(far_from_market, "the last bar is far from the market's price, as after a roll"))
-        )
-
-    def anchors(self, rows: Ints) -> Floats:
-        return self.last_price[rows]
-
-    def deadlines(self, rows: Ints) -> pl.Series:
-        third_of_the_way = pl.col("read_at") + (pl.col("close_at") - pl.col("read_at")) / 3
-        return self.cases[rows].select(pl.min_horizontal(third_of_the_way, super().deadlines(rows))).to_series()
+        return Forecast.of(LogOf(working), reason)
 
     def scorable(self, rows: Ints) -> Bools:
         return np.isfinite(self.copy_sd[rows] + self.last_price[rows])
@@ -174,19 +162,3 @@ class PricePanel(SeriesPanel):
         return pl.DataFrame(
             {"latest": self.last_price[rows], "closes": pl.Series(known, dtype=pl.List(pl.Float64))}, nan_to_null=True
         )
-
-    def evidence(self, rows: Ints) -> pl.DataFrame:
-        symbols = [each.symbol for each in self.underlyings.values()]
-        price, ended = self._newest[:, rows]
-        columns = {"case": np.arange(len(rows)), "name": [symbols[row % self.width] for row in rows], "value": price}
-        columns |= {"available_at": ended, "correction": price * np.expm1(settlement_terms(self, rows)[0])}
-        table = pl.DataFrame(columns, nan_to_null=True).drop_nulls("value")
-        return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME), note=pl.lit(None, pl.String))
-
-    def stand_in_edges(self, low: float, median: float, high: float) -> Floats:
-        magnitude = 10 ** np.floor(np.log10((high - low) / 4))
-        step = magnitude * min((1, 2, 5, 10), key=lambda each: abs(each * magnitude - (high - low) / 4))
-        return (round(median / step) + np.arange(-4, 5)) * step
-
-    def unlisted_notes(self, rows: Ints) -> Texts:
-        return repeated("no ladder was listed by the read", len(rows))

@@ -2,23 +2,30 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
-from functools import partial
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
+import polars as pl
+
+from ladder.calibration.volatility import TUNED_UNTIL
 from ladder.clock import stamp
-from ladder.entries.panel import Entry, Panel
-from ladder.entries.pool import POOL, pool
-from ladder.entries.task import Downloads, Target, Task
+from ladder.entries.entry import Entry, Forecaster, model_entry
+from ladder.entries.panel import Panel
 from ladder.errors import InputError
+from ladder.market.market import Market
 from ladder.market.rungs import open_dates
-from ladder.store.tables import BARS
+from ladder.store.tables import BARS, TIME
 from ladder.store.view import View
 from ladder.tasks.prices import baselines
+from ladder.tasks.prices.basis import PriceForecaster
+from ladder.tasks.prices.display import PriceDisplay
 from ladder.tasks.prices.panel import PricePanel
+from ladder.tasks.prices.recording import PriceRecording
 from ladder.tasks.prices.volatility import volatility
+from ladder.tasks.task import Downloads, Target, Task
+from ladder.trading.pool import WARY_PRIOR, pool_entries
 
 if TYPE_CHECKING:
     from ladder.sources.jobs import Context
@@ -42,12 +49,14 @@ class PriceTask(Task):
     leader = "volatility"
     tables = (BARS,)
     outcome_sources = ("yahoo", "kalshi")
+    display = PriceDisplay()
+    recording = PriceRecording()
 
     def all_subjects(self) -> Sequence[str]:
         return list(self.catalog.underlyings)
 
-    def panels(self, view: View, read: str, last: date) -> Iterator[Panel]:
-        yield PricePanel(view, self.catalog, parse_read(read), last)
+    def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
+        yield PricePanel(view, self.catalog, parse_read(read), last, learning_ends)
 
     def target_panels(self, view: View, target: Target) -> Iterator[Panel]:
         yield PricePanel(view, self.catalog, target.lead, target.date)
@@ -73,13 +82,23 @@ class PriceTask(Task):
             for (day, lead, live), reads in sorted(groups.items())
         ]
 
-    def entries(self, view: View) -> Mapping[str, Entry]:
-        return {
-            POOL: partial(pool, volatility),
-            "volatility": volatility,
-            "copy": baselines.copy,
-            "climatology": baselines.climatology,
-        }
+    def entries(self, view: View) -> list[Entry]:
+        model = model_entry("volatility", volatility, tuned_until=TUNED_UNTIL)
+        return [
+            *pool_entries(model, lambda _: WARY_PRIOR),
+            model,
+            model_entry("copy", baselines.copy),
+            model_entry("climatology", baselines.climatology),
+        ]
+
+    def market(self, view: View, cases: pl.DataFrame) -> Market:
+        if "close_at" not in cases.columns:
+            closes = [self.catalog.underlyings[key].close_on(day) for key, day in cases["subject", "date"].rows()]
+            cases = cases.with_columns(close_at=pl.Series(closes, dtype=TIME))
+        return super().market(view, cases)
+
+    def forecaster(self, panel: Panel) -> Forecaster:
+        return PriceForecaster(panel, self.market(panel.view, panel.cases))
 
     def downloads(self, context: "Context") -> Downloads:
         from ladder.tasks.prices.downloads import PriceDownloads

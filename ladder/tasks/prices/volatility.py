@@ -2,28 +2,24 @@
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints, text_where
+from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import StudentT
 from ladder.calibration.shape import FREEDOM
-from ladder.calibration.volatility import SUSPECT_MOVE, TUNED_UNTIL, Signals, move_scale, signals
-from ladder.entries.panel import Forecast, shared
+from ladder.calibration.volatility import SUSPECT_MOVE, Signals, move_scale, signals
+from ladder.entries.forecast import Forecast
 from ladder.entries.series_panel import CONTEXT
 from ladder.tasks.prices.bars import HOUR
 from ladder.tasks.prices.panel import PricePanel
+from ladder.trading.policy import Reason
 
 FEWEST_BARS = 35
 
 
-@shared
 def volatility(panel: PricePanel, rows: Ints) -> Forecast:
     scale, last_move = (each.ravel()[rows] for each in _fitted(panel))
     reason = f"no recent price, or under {FEWEST_BARS} bars"
-    is_tuned_on = (panel.cases["date"].gather(rows) <= TUNED_UNTIL).to_numpy()
-    return (
-        panel.forecast(rows, StudentT(np.log(panel.last_price[rows]), scale, FREEDOM), reason)
-        .noting(text_where(is_tuned_on, f"volatility's settings were chosen on data up to {TUNED_UNTIL}"))
-        .cautioning(text_where(last_move > SUSPECT_MOVE, "the last bar jumped, as in a roll or a flicker"))
-    )
+    forecast = panel.forecast(rows, StudentT(np.log(panel.last_price[rows]), scale, FREEDOM), reason)
+    return forecast.cautioning(Reason.PRICE_JUMPED, last_move > SUSPECT_MOVE)
 
 
 def _fitted(panel: PricePanel) -> tuple[Floats, Floats]:

@@ -3,14 +3,15 @@
 from collections.abc import Iterator, Sequence
 from datetime import date
 
-from ladder.entries.task import Target
 from ladder.sources.jobs import Context, Job
 from ladder.sources.kalshi_questions import SOURCE, question_job
 from ladder.store.tables import ANSWERS, QUESTIONS
+from ladder.tasks.task import Target
 
 
 class QuestionDownloads:
     sources: Sequence[str] = (SOURCE,)
+    ignores: Sequence[str] = ("--from", "--to", "--read")
 
     def __init__(self, context: Context, subjects: Sequence[str]) -> None:
         """The subjects that the store does not have from elsewhere, or else every open Kalshi question."""

@@ -7,7 +7,8 @@ import numpy as np
 
 from ladder.arrays import Floats, Ints, ratio, text_where
 from ladder.calibration.logistic import fit_temperature, log_odds, probability, trimmed_mean
-from ladder.entries.panel import Entry, Forecast
+from ladder.entries.entry import Entry, Method, model_entry
+from ladder.entries.forecast import Forecast
 from ladder.errors import InputError, unknown
 from ladder.store.search import Document
 from ladder.tasks.questions.endpoint import EndpointModel
@@ -36,7 +37,7 @@ def base_rate(panel: QuestionPanel, rows: Ints) -> Forecast:
     return yes_no(chance, "")
 
 
-BASELINES: dict[str, Entry] = {"market": market, "base-rate": base_rate}
+BASELINES: dict[str, Method] = {"market": market, "base-rate": base_rate}
 
 
 def _model(name: str, uses_tools: bool = False) -> Model:
@@ -52,21 +53,29 @@ def _model(name: str, uses_tools: bool = False) -> Model:
 
 
 def question_entry(name: str) -> Entry:
+    base, *additions = name.split("+")
+    return model_entry(name, question_method(name), uses_market=BASELINES.get(base) is market or "mix" in additions)
+
+
+def question_method(name: str) -> Method:
     base, *parts = name.split("+")
     additions = {key: value for key, _, value in (part.partition("=") for part in parts)}
     for stray in additions.keys() - set(ADDITIONS):
         raise unknown("addition", stray, ADDITIONS)
-    entry: Entry
+    if any(value for key, value in additions.items() if key != "judge"):
+        raise InputError(f"{name}: only +judge takes a value.")
+    method: Method
     if base in BASELINES:
         if additions.keys() - {"calibrated", "mix"}:
             raise InputError(f"{base} reads nothing, so it can take only +calibrated and +mix.")
-        entry = BASELINES[base]
+        method = BASELINES[base]
     else:
         judge = _model(additions["judge"] or base) if "judge" in additions else None
         wordings = WORDINGS if "prompts" in additions else WORDINGS[:1]
-        entry = Asking(_model(base, "tools" in additions), wordings, "search" in additions or bool(judge), judge)
-    entry = partial(calibrated, entry) if "calibrated" in additions else entry
-    return partial(mixed, entry) if "mix" in additions else entry
+        method = Asking(_model(base, "tools" in additions), wordings, "search" in additions or bool(judge), judge)
+    if "calibrated" in additions:
+        method = partial(calibrated, method)
+    return partial(mixed, method) if "mix" in additions else method
 
 
 @dataclass(frozen=True)
@@ -124,20 +133,20 @@ class Asking:
         return forecast.flagging_release(reads.dt.date(), self.model.released)
 
 
-def calibrated(entry: Entry, panel: QuestionPanel, rows: Ints) -> Forecast:
+def calibrated(method: Method, panel: QuestionPanel, rows: Ints) -> Forecast:
     """A temperature and a bias, fitted each month on the entry's forecasts of the latest answered questions."""
-    forecast, chance = entry(panel, rows), np.full(len(rows), np.nan)
+    forecast, chance = method(panel, rows), np.full(len(rows), np.nan)
     for moment, places in panel.refits(rows):
         earlier = np.sort(panel.settled(moment)[-CALIBRATION_QUESTIONS:])
-        said = chance_of_yes(entry(panel, earlier)) if len(earlier) >= FEWEST_QUESTIONS else np.empty(0)
+        said = chance_of_yes(method(panel, earlier)) if len(earlier) >= FEWEST_QUESTIONS else np.empty(0)
         if (known := np.isfinite(said)).sum() >= FEWEST_QUESTIONS:
             slope, bias = fit_temperature(log_odds(said[known]), panel.truth(moment)[earlier[known]])
             chance[places] = probability(slope * log_odds(chance_of_yes(forecast)[places]) + bias)
     return _with_chance(forecast, chance, f"under {FEWEST_QUESTIONS} earlier questions to calibrate on")
 
 
-def mixed(entry: Entry, panel: QuestionPanel, rows: Ints) -> Forecast:
-    forecast = entry(panel, rows)
+def mixed(method: Method, panel: QuestionPanel, rows: Ints) -> Forecast:
+    forecast = method(panel, rows)
     chance = MARKET_SHARE * chance_of_yes(market(panel, rows)) + (1 - MARKET_SHARE) * chance_of_yes(forecast)
     return _with_chance(forecast, chance, "it has no market price")
 

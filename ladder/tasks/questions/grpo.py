@@ -6,10 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from ladder.entries.task import Selection
 from ladder.errors import InputError, LadderError
 from ladder.extras import device, needing
-from ladder.store.view import View
 from ladder.tasks import make_task
 from ladder.tasks.questions.entries import Asking
 from ladder.tasks.questions.local import LocalModel, Network
@@ -18,6 +16,7 @@ from ladder.tasks.questions.panel import QuestionPanel
 from ladder.tasks.questions.prompts import AS_PROBABILITY
 from ladder.tasks.questions.rewards import AS_PARAMETERS, REWARDS
 from ladder.tasks.questions.tools import Tools
+from ladder.tasks.task import Selection
 
 GROUP = 8
 SETTINGS = {
@@ -47,9 +46,7 @@ def examples(panel: QuestionPanel, plan: Plan, with_highs: bool) -> list[dict[st
     ]
     if with_highs:
         weather = make_task("weather", panel.catalog, Selection(quantity="high"))
-        (highs,) = weather.panels(
-            View(panel.view.store, plan.train_until), weather.standard_read, plan.train_until.date()
-        )
+        (highs,) = weather.panels(panel.view.at(plan.train_until), weather.standard_read, plan.train_until.date())
         settled = highs.cases.with_columns(outcome=highs.truth()).filter(
             pl.col("outcome").is_finite(), pl.col("date") >= highs.first_input
         )

@@ -15,7 +15,7 @@ from ladder import progress
 from ladder.arrays import Floats, Ints
 from ladder.errors import LadderError
 from ladder.files import write_text
-from ladder.tasks.questions.entries import Asking, question_entry
+from ladder.tasks.questions.entries import Asking, question_method
 from ladder.tasks.questions.local import TRAINING_RECORD, LocalModel, Network
 from ladder.tasks.questions.panel import QuestionPanel, chance_of_yes
 
@@ -118,7 +118,7 @@ def train_lora(panel: QuestionPanel, plan: Plan) -> pl.DataFrame:
 def _targets(panel: QuestionPanel, rows: Ints, plan: Plan, random: np.random.Generator) -> Floats:
     """The controls keep the answer's format, and `shuffled` its base rate, but no knowledge of any question."""
     targets = (
-        chance_of_yes(question_entry(plan.teacher)(panel, rows))
+        chance_of_yes(question_method(plan.teacher)(panel, rows))
         if plan.teacher
         else panel.truth(plan.train_until)[rows]
     )

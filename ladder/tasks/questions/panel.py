@@ -1,16 +1,17 @@
 """The question panel. A case is one question as it stood for one due date."""
 
 from collections.abc import Sequence
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints, Texts, repeated
+from ladder.arrays import Bools, Floats, Ints, Texts
 from ladder.calibration.distributions import Distribution, Tabulated
 from ladder.catalog import Catalog
-from ladder.entries.panel import Forecast, Panel
+from ladder.entries.forecast import Forecast
+from ladder.entries.panel import Panel
 from ladder.store.search import Archive
 from ladder.store.tables import ANSWERS, QUESTIONS, TIME
 from ladder.store.view import View
@@ -31,10 +32,13 @@ def chance_of_yes(forecast: Forecast) -> Floats:
 
 
 class QuestionPanel(Panel):
-    inputs_are_public = False  # a market's price is among them
-
     def __init__(
-        self, view: View, catalog: Catalog, read: str, asked_again: tuple[date, Sequence[str], datetime] | None = None
+        self,
+        view: View,
+        catalog: Catalog,
+        read: str,
+        asked_again: tuple[date, Sequence[str], datetime] | None = None,
+        learning_ends: datetime | None = None,
     ) -> None:
         """`asked_again` reads some subjects of one date at another time, as they stood then."""
         versions = view.versions(QUESTIONS).with_columns(subject=SUBJECT, date="due_date", quantity=pl.lit("yes"))
@@ -55,7 +59,8 @@ class QuestionPanel(Panel):
             catalog,
             read,
             cases,
-            cases.select("subject", case=pl.int_range(pl.len())).join(answers, on="subject").drop("subject"),
+            cases.select("subject", row=pl.int_range(pl.len())).join(answers, on="subject").drop("subject"),
+            learning_ends,
         )
         self.followed, self.first_input = set(cases["subject"]), date.min
 
@@ -66,30 +71,17 @@ class QuestionPanel(Panel):
     @property
     def is_due(self) -> Bools:
         """Not a question whose answer was out by its read."""
-        answered = self.outcomes.join(self.cases, on="case").filter(pl.col("known_at") <= pl.col("read_at"))
-        return ~np.isin(np.arange(self.cases.height), answered["case"])
+        answered = self.outcomes.join(self.cases, on="row").filter(pl.col("known_at") <= pl.col("read_at"))
+        return ~np.isin(np.arange(self.cases.height), answered["row"])
 
     def settled(self, moment: datetime, since: datetime | None = None) -> Ints:
         """Each question answered by a moment, once: as first read (from `since`), and oldest first."""
         cases = self.cases.filter(self.is_due & np.isfinite(self.truth(moment)))
         cases = cases.filter(pl.col("read_at") >= since) if since else cases
-        return cases.sort("read_at", "subject").unique("subject", keep="first", maintain_order=True)["case"].to_numpy()
+        return cases.sort("read_at", "subject").unique("subject", keep="first", maintain_order=True)["row"].to_numpy()
 
     def inputs(self, rows: Ints) -> pl.DataFrame:
         return self.cases[rows].select(INPUTS)
 
     def scoring_edges(self, rows: Ints, forecast: Distribution, outcomes: Floats) -> Floats:
         return np.full((len(rows), 1), 0.5)
-
-    def stand_in_edges(self, low: float, median: float, high: float) -> Floats:
-        return np.array([0.5])
-
-    def label(self, lower: float | None, upper: float | None) -> str:
-        return "NO" if lower is None else "YES"
-
-    def unlisted_notes(self, rows: Ints) -> Texts:
-        return repeated("", len(rows))
-
-    def deadlines(self, rows: Ints) -> pl.Series:
-        end_of_due_date = pl.col("date").cast(TIME) + timedelta(days=1)
-        return self.cases[rows].select(pl.max_horizontal(end_of_due_date, super().deadlines(rows))).to_series()

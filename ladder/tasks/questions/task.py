@@ -1,26 +1,50 @@
 """The question task."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING
 
+import numpy as np
 import polars as pl
 
-from ladder.catalog import Catalog
-from ladder.entries.custom import custom_entry
-from ladder.entries.panel import Entry, Panel
-from ladder.entries.task import Downloads, Selection, Target, Task
+from ladder.arrays import Floats, Ints
+from ladder.entries.entry import Entry
+from ladder.entries.panel import Panel
 from ladder.errors import unknown
-from ladder.store.tables import ANSWERS, DOCUMENTS, QUESTIONS
+from ladder.store.tables import ANSWERS, DOCUMENTS, QUESTIONS, TIME
 from ladder.store.view import View
+from ladder.tasks.display import Display, finite
 from ladder.tasks.questions.entries import BASELINES, question_entry
 from ladder.tasks.questions.panel import SUBJECT, QuestionPanel
+from ladder.tasks.recording import Recording
+from ladder.tasks.task import Downloads, Target, Task
 
 if TYPE_CHECKING:
     from ladder.sources.jobs import Context
 
 READS = ("freeze", "due")
 AT_ITS_OWN_READ = timedelta(days=-1)  # in place of a lead, which questions do not share
+
+
+class QuestionDisplay(Display):
+    is_yes_no = True
+
+    def stand_in_edges(self, low: float, median: float, high: float) -> Floats:
+        return np.array([0.5])
+
+    def shown_bounds(self) -> tuple[pl.Expr, pl.Expr]:
+        return finite(pl.col("lower") + 0.5), finite(pl.col("upper") - 0.5)
+
+    def label(self, lower: float | None, upper: float | None) -> str:
+        return "NO" if lower is None else "YES"
+
+
+class QuestionRecording(Recording):
+    inputs_are_public = False  # a market's price is among them
+
+    def deadlines(self, panel: QuestionPanel, rows: Ints) -> pl.Series:
+        end_of_due_date = pl.col("date").cast(TIME) + timedelta(days=1)
+        return panel.cases[rows].select(pl.max_horizontal(end_of_due_date, super().deadlines(panel, rows))).to_series()
 
 
 class QuestionTask(Task):
@@ -32,9 +56,12 @@ class QuestionTask(Task):
     tables = (QUESTIONS, ANSWERS, DOCUMENTS)
     outcome_sources = ("kalshi",)
     resample = "subject"
+    has_ladders = False
+    display = QuestionDisplay()
+    recording = QuestionRecording()
 
-    def __init__(self, catalog: Catalog, selection: Selection) -> None:
-        self.catalog, self.selection, self.subjects = catalog, selection, list(selection.subjects)
+    def _chosen_subjects(self, given: Sequence[str]) -> list[str]:
+        return list(given)
 
     def all_subjects(self) -> Sequence[str]:
         return self.subjects  # the others are in the store, not in the catalogue
@@ -43,10 +70,10 @@ class QuestionTask(Task):
         """A subject is SOURCE/ID, or just the id."""
         return pl.col("subject").is_in(self.subjects) | pl.col("id").is_in(self.subjects) | (not self.subjects)
 
-    def panels(self, view: View, read: str, last: date) -> Iterator[Panel]:
+    def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
         if read not in READS:
             raise unknown("read", read, READS)
-        yield QuestionPanel(view, self.catalog, read)
+        yield QuestionPanel(view, self.catalog, read, learning_ends=learning_ends)
 
     def target_panels(self, view: View, target: Target) -> Iterator[Panel]:
         again = None if target.lead == AT_ITS_OWN_READ else (target.date, target.subjects, target.read_at)
@@ -54,7 +81,7 @@ class QuestionTask(Task):
 
     def targets(self, view: View, when: str | date, as_of: datetime | None, now: datetime) -> list[Target]:
         """A date's questions at their own reads. Without a date, every question still open, read now."""
-        known = View(view.store, as_of or now)
+        known = view.at(as_of or now)
         asked = (
             known.versions(QUESTIONS)
             .with_columns(subject=SUBJECT)
@@ -74,11 +101,11 @@ class QuestionTask(Task):
             for day, subjects in asked.group_by("due_date").agg("subject").sort("due_date").rows()
         ]
 
-    def entries(self, view: View) -> Mapping[str, Entry]:
-        return BASELINES
+    def entries(self, view: View) -> list[Entry]:
+        return [question_entry(name) for name in BASELINES]
 
-    def entry(self, view: View, name: str) -> Entry:
-        return custom_entry(name) if ".py:" in name else question_entry(name)
+    def _entry_by_name(self, name: str, others: list[str]) -> Entry:
+        return question_entry(name)
 
     def downloads(self, context: "Context") -> Downloads:
         from ladder.tasks.questions.downloads import QuestionDownloads

@@ -19,10 +19,10 @@ class Tools:
     """Each public method is a tool, and its docstring is what the model is told. `reset` is for trl."""
 
     def __init__(self, archive: Archive, view: View, catalog: Catalog) -> None:
-        self._archive, self._store, self._catalog = archive, view.store, catalog
+        self._archive, self._whole, self._catalog = archive, view, catalog
 
     def reset(self, read_at: str, **_: Any) -> None:
-        self._view = View(self._store, datetime.fromisoformat(read_at))
+        self._view = self._whole.at(datetime.fromisoformat(read_at))
 
     def search(self, query: str) -> str:
         """Search the news.

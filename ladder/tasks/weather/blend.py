@@ -5,21 +5,21 @@ from datetime import timedelta
 
 import numpy as np
 
-from ladder.arrays import Bools, Ints, text_where
-from ladder.calibration.blend import TUNED_UNTIL
+from ladder.arrays import Bools, Ints
 from ladder.calibration.distributions import Distribution, Pieces, SkewT
 from ladder.calibration.same_day import Highest
-from ladder.entries.panel import Forecast, shared
-from ladder.tasks.weather.freshness import run_faults
+from ladder.entries.forecast import Forecast
+from ladder.tasks.weather.freshness import cautioning_of_late_runs
 from ladder.tasks.weather.panel import WeatherPanel
 from ladder.tasks.weather.reads import DAY
 from ladder.tasks.weather.so_far import SoFar, inner_terms, models_alone
+from ladder.trading.policy import Reason
 
 OVERDUE = timedelta(minutes=90)
+NOTED_BORROWING = 0.2
 CARRY_OVER = 0.2  # how much of one day's error the next day repeats
 
 
-@shared
 def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
     prior = models_alone(panel, rows)
     forecast = Forecast.of(prior, "no model's forecast was known at the read")
@@ -33,15 +33,13 @@ def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
             (updated, Highest(day.floor, day.missed, day.rest, prior.take(updated), *inner_terms(panel, rows[updated])))
         )
         overdue[updated] = (day.ages > OVERDUE).to_numpy()
-    is_tuned_on = (panel.cases["date"].gather(rows) <= TUNED_UNTIL).to_numpy()
-    borrows = panel.at(rows, panel.blend.borrowed_share) > 0.2
-    return (
-        replace(forecast, distribution=Pieces.of(len(rows), pieces))
-        .noting(text_where(is_tuned_on, f"blend's settings were chosen on data up to {TUNED_UNTIL}"))
-        .noting(text_where(borrows, "little history at this lead, so calibrated at a later one and widened"))
-        .cautioning(run_faults(panel, rows))
-        .cautioning(text_where(overdue, "the day has begun and its readings are overdue"))
-    )
+    forecast = replace(forecast, distribution=Pieces.of(len(rows), pieces))
+    borrows = panel.at(rows, panel.blend.borrowed_share) > NOTED_BORROWING
+    forecast = forecast.noting("little history at this lead, so calibrated at a later one and widened", borrows)
+    for name, is_outlier in zip(panel.runs.names, panel.at(rows, panel.blend.is_outlier).T, strict=True):
+        forecast = forecast.noting(f"{name} is left out, as it is far from all else", is_outlier == 1)
+    forecast = forecast.noting("the models are split, so the range is wide", panel.at(rows, panel.blend.split) == 1)
+    return cautioning_of_late_runs(forecast, panel, rows).cautioning(Reason.READINGS_OVERDUE, overdue)
 
 
 def _after_the_eve(panel: WeatherPanel, rows: Ints, forecast: SkewT, is_ahead: Bools) -> SkewT:

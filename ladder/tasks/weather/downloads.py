@@ -1,19 +1,22 @@
 """What the weather task downloads, and how far back."""
 
+import logging
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from itertools import chain
 
 from ladder.catalog import TEMPERATURES
 from ladder.clock import midnight
-from ladder.entries.task import Selection, Target
 from ladder.sources import acis, guidance, iem, open_meteo, schedule
 from ladder.sources.ecmwf import Aifs, Ifs
 from ladder.sources.gfs import Gfs
 from ladder.sources.icon import Icon
 from ladder.sources.jobs import DAY, Context, Job
 from ladder.sources.kalshi import Kalshi
+from ladder.tasks.task import Selection, Target
 from ladder.tasks.weather.reads import STANDARD_LEAD, parse_read
+
+log = logging.getLogger(__name__)
 
 CLIMATE_YEARS = 10
 # For each source, the days of history that a first run should have, and the days that later runs work up to.
@@ -32,11 +35,21 @@ PREVIOUS_RUN_DEPTH = (360, 720)
 
 
 class WeatherDownloads:
+    ignores: Sequence[str] = ()
+
     def __init__(self, context: Context, selection: Selection) -> None:
         def wanted(model: str) -> bool:
             feed = schedule.FEEDS[model]
             return model in (selection.models or [model]) and feed in (selection.feeds or [feed])
 
+        for kind, chosen, known in (
+            ("model", selection.models, {*schedule.FEEDS, *open_meteo.MODEL_IDS}),
+            ("feed", selection.feeds, {*schedule.FEEDS.values(), open_meteo.FEED, *open_meteo.PREVIOUS_FEEDS}),
+        ):
+            for name in sorted(set(chosen) - known):
+                log.info(
+                    "The %s %s is not one that ladder downloads, so only what is stored of it is used.", kind, name
+                )
         self.context = context
         self.grids = [kind(context) for kind in (Aifs, Ifs, Gfs, Icon) if wanted(kind.name)]
         self.bulletins = [guidance.Guidance(context, model) for model in ("nbm", "mos") if wanted(model)]

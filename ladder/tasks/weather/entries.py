@@ -6,7 +6,7 @@ from ladder.arrays import Floats, Ints
 from ladder.calibration import baselines
 from ladder.calibration.distributions import Normal
 from ladder.calibration.emos import emos
-from ladder.entries.panel import Forecast
+from ladder.entries.forecast import Forecast
 from ladder.tasks.weather.panel import WeatherPanel
 
 

@@ -4,18 +4,20 @@ from datetime import timedelta
 
 import numpy as np
 
-from ladder.arrays import Ints, Texts, join_texts, repeated, text_where
+from ladder.arrays import Ints
 from ladder.clock import midnight
+from ladder.entries.forecast import Forecast
 from ladder.sources import schedule
 from ladder.tasks.weather.panel import WeatherPanel
+from ladder.trading.policy import Reason
 
 SLACK = timedelta(hours=3)  # under the time between two runs
 USUAL_WITHIN_DAYS = 2
 
 
-def run_faults(panel: WeatherPanel, rows: Ints) -> Texts:
+def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints) -> Forecast:
     """Names the downloaded models that are on an older run than was due, or have dropped out."""
-    faults, width = repeated("", len(rows)), panel.width
+    width = panel.width
     days, which = np.unique(rows // width, return_inverse=True)
     for index, (model, feed) in enumerate(panel.runs.inputs):
         if schedule.FEEDS.get(model) != feed:
@@ -30,6 +32,6 @@ def run_faults(panel: WeatherPanel, rows: Ints) -> Texts:
         usual = np.logical_or.reduce(
             [np.isfinite(panel.at(rows - n * width, grid)) for n in range(1, USUAL_WITHIN_DAYS + 1)]
         )
-        faults = join_texts(faults, text_where(published < np.array(due)[which], f"{model} is on a fallback run"))
-        faults = join_texts(faults, text_where(np.isnan(published) & usual, f"{model} has dropped out"))
-    return faults
+        forecast = forecast.cautioning(Reason.FALLBACK_RUN, published < np.array(due)[which], model)
+        forecast = forecast.cautioning(Reason.DROPPED_OUT, np.isnan(published) & usual, model)
+    return forecast

@@ -2,16 +2,15 @@
 
 from collections.abc import Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from datetime import date, datetime, time, timedelta
+from datetime import date, datetime, timedelta
 from functools import cached_property
 from typing import Any
-from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from ladder.arrays import Bools, Floats, Ints, Texts
+from ladder.arrays import Bools, Floats, Ints
 from ladder.calibration.baselines import past_rmse
 from ladder.calibration.blend import Blend, blend
 from ladder.calibration.distributions import Normal
@@ -19,13 +18,11 @@ from ladder.calibration.lessons import Lessons
 from ladder.catalog import Catalog
 from ladder.entries.series_panel import CONTEXT, SeriesPanel
 from ladder.store.append import with_day_end
-from ladder.store.tables import FORECASTS, TIME
+from ladder.store.tables import TIME
 from ladder.store.truth import truth_versions
 from ladder.store.view import View
 from ladder.tasks.weather.reads import DAY, read_name
 from ladder.tasks.weather.runs import load_runs
-
-LADDERS_OPEN = time(10, tzinfo=ZoneInfo("America/New_York"))
 
 
 class WeatherPanel(SeriesPanel):
@@ -40,13 +37,14 @@ class WeatherPanel(SeriesPanel):
         last: date,
         series: pl.DataFrame,
         shown: Sequence[str],
+        learning_ends: datetime | None,
     ) -> None:
         """`series` are the forecast series to use, and `shown` the stations to include even without data."""
         truth = truth_versions(view, catalog, quantity, last)
         present = {*shown, *truth["station"].unique(), *series["station"]}
         self.stations = {key: station for key, station in sorted(catalog.stations.items()) if key in present}
         self.quantity, self.lead = quantity, lead
-        self._series = series
+        self.series = series
         self._blend: Future[Blend] | None = None
         self.followed = set(series["station"])
         self.runs = load_runs(view, series, self.stations, lead, last)
@@ -64,10 +62,11 @@ class WeatherPanel(SeriesPanel):
             read_name(lead),
             cases.with_columns(quantity=pl.lit(quantity), read_at=pl.col("date").cast(TIME) + lead),
             truth.select(
-                (((pl.col("date") - first).dt.total_days()) * len(self.stations) + place).alias("case"),
+                (((pl.col("date") - first).dt.total_days()) * len(self.stations) + place).alias("row"),
                 "value",
                 "known_at",
             ),
+            learning_ends,
         )
 
     @cached_property
@@ -145,33 +144,3 @@ class WeatherPanel(SeriesPanel):
             if np.isfinite(spreads).any():
                 columns[f"{name}/spread"] = spreads
         return pl.DataFrame(columns, nan_to_null=True)
-
-    def evidence(self, rows: Ints) -> pl.DataFrame:
-        if not self.runs.inputs:
-            return super().evidence(rows)
-        grids = {
-            "value": self.runs.values,
-            "available_at": self.runs.published,
-            "correction": self.blend.corrections,
-            "weight": self.blend.weights,
-        }
-        case, which = np.nonzero(np.isfinite(self.at(rows, self.runs.values)))
-        columns = {name: self.at(rows, grid)[case, which] for name, grid in grids.items()}
-        names = pl.Series(self.runs.names, dtype=pl.String).gather(which)
-        cases = self.cases[rows[case]].select("date", station="subject")
-        table = pl.DataFrame({"case": case, "name": names} | columns).hstack(cases)
-        stored = self.view.versions(FORECASTS, self._series, *self.cases["date"].gather(rows[[0, -1]]))
-        return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME)).join(
-            stored.select("station", "date", "available_at", "note", name=pl.format("{}/{}", "model", "feed")),
-            on=["station", "date", "available_at", "name"],
-            maintain_order="left",
-        )
-
-    def unlisted_notes(self, rows: Ints) -> Texts:
-        notes = super().unlisted_notes(rows)
-        for place, (subject, day, read_at) in enumerate(self.cases[rows].select("subject", "date", "read_at").rows()):
-            if (subject, self.quantity) not in self.catalog.series.values():
-                notes[place] = "Kalshi lists no ladder"
-            elif read_at < datetime.combine(day - DAY, LADDERS_OPEN):
-                notes[place] = f"opens 10:00 ET on {day - DAY}"
-        return notes

@@ -7,7 +7,7 @@ import numpy as np
 from ladder.arrays import Bools, Ints
 from ladder.calibration.distributions import Normal
 from ladder.calibration.ridge import FEWEST_DAYS, ridge_forecast
-from ladder.entries.panel import Forecast
+from ladder.entries.forecast import Forecast
 from ladder.tasks.weather.panel import WeatherPanel
 
 

@@ -1,30 +1,33 @@
 """The weather task: which stations, dates and entries there are."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
 from functools import lru_cache, partial
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ladder.catalog import TEMPERATURES
+from ladder.calibration.blend import TUNED_UNTIL
+from ladder.catalog import TEMPERATURES, Catalog
 from ladder.clock import midnight, stamp
-from ladder.entries.isotonic import isotonic
-from ladder.entries.panel import Entry, Panel
-from ladder.entries.pool import pool
-from ladder.entries.task import Downloads, Target, Task
+from ladder.entries.entry import Entry, model_entry
+from ladder.entries.isotonic import isotonic_entry
+from ladder.entries.panel import Panel
 from ladder.errors import InputError, unknown
-from ladder.market.rungs import open_dates
+from ladder.market.rungs import AT_HALF_UNITS, open_dates
 from ladder.sources.schedule import FEEDS
 from ladder.store.database import Store
 from ladder.store.tables import FORECASTS, OBSERVATIONS, READINGS
-from ladder.store.view import View
-from ladder.tasks.weather import entries
+from ladder.store.view import View, whole_store
+from ladder.tasks.task import Downloads, Selection, Target, Task
+from ladder.tasks.weather import entries, pool_prior
 from ladder.tasks.weather.blend import blend
+from ladder.tasks.weather.display import WeatherDisplay
 from ladder.tasks.weather.panel import WeatherPanel
 from ladder.tasks.weather.reads import DAY, EARLIEST_LEAD, LATEST_LEAD, STANDARD_LEAD, STANDARD_READ, parse_read
 from ladder.tasks.weather.ridge import ridge
+from ladder.trading.pool import pool_entries
 
 if TYPE_CHECKING:
     from ladder.sources.jobs import Context
@@ -35,7 +38,7 @@ DOWNLOADABLE = {"model": set(FEEDS), "feed": {*FEEDS.values(), "open-meteo"}}
 
 @lru_cache(maxsize=1)
 def _stored_series(store: Store) -> pl.DataFrame:
-    return View(store).series(FORECASTS)
+    return whole_store(store).series(FORECASTS)
 
 
 class WeatherTask(Task):
@@ -45,6 +48,13 @@ class WeatherTask(Task):
     leader = "blend"
     tables = (FORECASTS, OBSERVATIONS, READINGS)
     outcome_sources = ("cli", "kalshi")
+    has_models = True
+    strike_edges = AT_HALF_UNITS
+    outcome_settles_ladders = True
+
+    def __init__(self, catalog: Catalog, selection: Selection) -> None:
+        super().__init__(catalog, selection)
+        self.display = WeatherDisplay(catalog)
 
     def all_subjects(self) -> Sequence[str]:
         return list(self.catalog.stations)
@@ -58,19 +68,21 @@ class WeatherTask(Task):
             series = series.filter(pl.col(column).is_in(chosen)) if chosen else series
         return series
 
-    def _panels(self, view: View, lead: timedelta, last: date) -> Iterator[WeatherPanel]:
+    def _panels(
+        self, view: View, lead: timedelta, last: date, learning_ends: datetime | None
+    ) -> Iterator[WeatherPanel]:
         series = self._series(view)
         for quantity in self.quantities:
             yield WeatherPanel(
-                view, self.catalog, quantity, lead, last, series.filter(quantity=quantity), self.subjects
+                view, self.catalog, quantity, lead, last, series.filter(quantity=quantity), self.subjects, learning_ends
             )
 
-    def panels(self, view: View, read: str, last: date) -> Iterator[Panel]:
-        return self._panels(view, parse_read(read), last)
+    def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
+        return self._panels(view, parse_read(read), last, learning_ends)
 
     def target_panels(self, view: View, target: Target) -> Iterator[Panel]:
         panels = []
-        for panel in self._panels(view, target.lead, target.date):
+        for panel in self._panels(view, target.lead, target.date, None):
             panel.start_blend()
             panels.append(panel)
         return iter(panels)
@@ -97,18 +109,19 @@ class WeatherTask(Task):
             for (day, read_at, live), subjects in sorted(groups.items())
         ]
 
-    def entries(self, view: View) -> Mapping[str, Entry]:
+    def entries(self, view: View) -> list[Entry]:
         models = self._series(view).filter(pl.col("quantity").is_in(self.quantities))["model"].unique().sort()
-        return {
-            "pool": partial(pool, blend),
-            "blend": blend,
-            "isotonic": partial(isotonic, blend),
-            "ridge": partial(ridge, self.selection.models),
-            **{f"emos-{model}": partial(entries.emos_model, model) for model in models},
-            **{f"raw-{model}": partial(entries.raw_model, model) for model in models},
-            "copy": entries.copy,
-            "climatology": entries.climatology,
-        }
+        blended = model_entry("blend", blend, tuned_until=TUNED_UNTIL)
+        return [
+            *pool_entries(blended, pool_prior.prior_of, pool_prior.FITTED_UNTIL),
+            blended,
+            isotonic_entry(blended),
+            model_entry("ridge", partial(ridge, self.selection.models)),
+            *(model_entry(f"emos-{model}", partial(entries.emos_model, model)) for model in models),
+            *(model_entry(f"raw-{model}", partial(entries.raw_model, model)) for model in models),
+            model_entry("copy", entries.copy),
+            model_entry("climatology", entries.climatology),
+        ]
 
     def downloads(self, context: "Context") -> Downloads:
         from ladder.tasks.weather.downloads import WeatherDownloads

@@ -1,7 +1,7 @@
 """What a task must say about itself, so that the same pipelines can serve it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from datetime import date, datetime, timedelta
 from typing import TYPE_CHECKING, Protocol, Self
@@ -10,11 +10,16 @@ import polars as pl
 
 from ladder.catalog import Catalog
 from ladder.entries import foundation
-from ladder.entries.custom import custom_entry
-from ladder.entries.panel import Entry, Panel
-from ladder.errors import unknown
+from ladder.entries.custom import custom_method
+from ladder.entries.entry import Entry, Forecaster, model_entry
+from ladder.entries.panel import Panel
+from ladder.errors import InputError, unknown
+from ladder.market.market import Market
+from ladder.market.rungs import AT_THE_STRIKES, StrikeEdges
 from ladder.store.tables import Table
 from ladder.store.view import View
+from ladder.tasks.display import Display
+from ladder.tasks.recording import Recording
 
 if TYPE_CHECKING:
     from ladder.sources.jobs import Context, Job
@@ -24,6 +29,11 @@ Names = str | Sequence[str] | None
 
 def listed(given: Names) -> list[str]:
     return [given] if isinstance(given, str) else list(given or ())
+
+
+def entry_name(given: str) -> str:
+    """Names are taken in any letter case, but for those that hold a path or a model's own name."""
+    return given if ":" in given else given.lower()
 
 
 @dataclass(frozen=True)
@@ -56,6 +66,7 @@ class Downloads(Protocol):
     """What a task needs from outside."""
 
     sources: Sequence[str]
+    ignores: Sequence[str]  # the options of `ladder fetch` that would change nothing
 
     def for_period(self, first: date, last: date, read: str) -> Iterator["Job"]:
         """Everything for a backtest of these dates."""
@@ -68,30 +79,41 @@ class Task(ABC):
     name: str
     standard_read: str
     quantities: Sequence[str]
-    leader: str  # our best entry that does not use the market
+    leader: str  # our best entry, short of pooling
+    default_entry = "pool"
     references: Sequence[str] = ("copy", "climatology")
     tables: Sequence[Table]  # what its entries read, beside the ladders
     outcome_sources: Sequence[str]
-    default_entry = "pool"
     resample = "date"
+    has_models = False  # whether its inputs can be chosen by model and feed
+    has_ladders = True
+    strike_edges: StrikeEdges = AT_THE_STRIKES
+    outcome_settles_ladders = False  # whether a ladder with no result can be scored on the outcome
+    display: Display
+    recording = Recording()
 
     def __init__(self, catalog: Catalog, selection: Selection) -> None:
         self.catalog, self.selection = catalog, selection
-        spelling = {subject.lower(): subject for subject in self.all_subjects()}
-        for subject in selection.subjects:
-            if subject.lower() not in spelling:
-                raise unknown("subject", subject, spelling.values())
-        self.subjects = list(dict.fromkeys(spelling[each.lower()] for each in selection.subjects or spelling))
+        self.subjects = self._chosen_subjects(selection.subjects)
         if selection.quantity:
             if selection.quantity not in self.quantities:
                 raise unknown("quantity", selection.quantity, self.quantities)
             self.quantities = [selection.quantity]
+        if (selection.models or selection.feeds) and not self.has_models:
+            raise InputError(f"--model and --feed choose weather models, which {self.name} do not use. Leave them out.")
+
+    def _chosen_subjects(self, given: Sequence[str]) -> list[str]:
+        spelling = {subject.lower(): subject for subject in self.all_subjects()}
+        for subject in given:
+            if subject.lower() not in spelling:
+                raise unknown("subject", subject, spelling.values())
+        return list(dict.fromkeys(spelling[each.lower()] for each in given or spelling))
 
     @abstractmethod
     def all_subjects(self) -> Sequence[str]: ...
 
     @abstractmethod
-    def panels(self, view: View, read: str, last: date) -> Iterator[Panel]:
+    def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
         """Panels that hold all history up to `last`."""
 
     @abstractmethod
@@ -103,7 +125,7 @@ class Task(ABC):
         """Panels at the lead of a target's read."""
 
     @abstractmethod
-    def entries(self, view: View) -> Mapping[str, Entry]:
+    def entries(self, view: View) -> list[Entry]:
         """The entries of a backtest that names none."""
 
     @abstractmethod
@@ -112,15 +134,21 @@ class Task(ABC):
     def shows(self) -> pl.Expr:
         return pl.col("subject").is_in(self.subjects)
 
-    @staticmethod
-    def entry_name(given: str) -> str:
-        return given if ":" in given else given.lower()
+    def market(self, view: View, cases: pl.DataFrame) -> Market:
+        return Market(view, self.catalog, cases, self.strike_edges)
 
-    def entry(self, view: View, name: str) -> Entry:
+    def forecaster(self, panel: Panel) -> Forecaster:
+        return Forecaster(panel, self.market(panel.view, panel.cases))
+
+    def entry(self, view: View, given: str) -> Entry:
+        name = entry_name(given)
         if ".py:" in name:
-            return custom_entry(name)
-        entries = self.entries(view)
-        found = entries.get(name) or foundation.foundation_entry(name)
-        if found is None:
-            raise unknown("entry", name, [*entries, *foundation.NAMES, "or FILE.py:NAME"])
-        return found
+            return model_entry(name, custom_method(name))
+        entries = {entry.name: entry for entry in self.entries(view)}
+        return entries.get(name) or self._entry_by_name(name, list(entries))
+
+    def _entry_by_name(self, name: str, others: list[str]) -> Entry:
+        """One that is run only when it is asked for."""
+        if method := foundation.foundation_method(name):
+            return model_entry(name, method)
+        raise unknown("entry", name, [*others, *foundation.NAMES, "or FILE.py:NAME"])

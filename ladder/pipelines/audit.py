@@ -3,12 +3,13 @@
 import polars as pl
 
 from ladder.catalog import TEMPERATURES, Catalog
-from ladder.market.ladders import close_tick_gaps
-from ladder.market.rungs import INFINITY, bounds, series_table
+from ladder.market.books import ARE_THRESHOLDS, COVER_EVERY_OUTCOME, close_tick_gaps
+from ladder.market.rungs import series_table
 from ladder.store.tables import RUNGS
 from ladder.store.truth import truth_versions
 from ladder.store.units import POSSIBLE_FAHRENHEIT
 from ladder.store.view import View
+from ladder.tasks import tasks_with_ladders
 
 
 def disagreements(view: View, catalog: Catalog, table: str, rows: pl.DataFrame) -> dict[str, int]:
@@ -37,13 +38,12 @@ def disagreements(view: View, catalog: Catalog, table: str, rows: pl.DataFrame) 
 
 def _rungs(view: View, catalog: Catalog, rows: pl.DataFrame) -> dict[str, int]:
     rungs = rows.unique("ticker", keep="last").join(series_table(catalog), on="series")
-    is_temperature = pl.col("quantity").is_in(TEMPERATURES)
-    rungs = pl.concat(rungs.filter(is_temperature == whole).with_columns(bounds(whole)) for whole in (True, False))
-    rungs = close_tick_gaps(rungs.sort("event_ticker", "lower").with_columns(ladder="event_ticker"))
-    ladders = rungs.group_by("ladder").agg(
-        whole=(pl.col("upper") == INFINITY).all()
-        | (pl.col("joined").all() & (pl.min("lower") == -INFINITY) & (pl.max("upper") == INFINITY))
+    rungs = pl.concat(
+        rungs.filter(pl.col("quantity").is_in(task.quantities)).with_columns(task.strike_edges)
+        for task in tasks_with_ladders(catalog)
     )
+    rungs = close_tick_gaps(rungs.sort("event_ticker", "lower").with_columns(ladder="event_ticker"))
+    ladders = rungs.group_by("ladder").agg(whole=ARE_THRESHOLDS | COVER_EVERY_OUTCOME)
     truth = pl.concat(
         truth_versions(view, catalog, quantity).with_columns(quantity=pl.lit(quantity)) for quantity in TEMPERATURES
     ).unique(["station", "date", "quantity"], keep="last")

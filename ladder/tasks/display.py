@@ -1,0 +1,52 @@
+"""How a task's cases are put to a trader."""
+
+from abc import ABC, abstractmethod
+from datetime import date, datetime
+from typing import Any
+
+import polars as pl
+
+from ladder.arrays import Floats, Ints
+
+
+class Display(ABC):
+    has_degrees = False  # so that a forecast can be listed by whole degree
+    is_yes_no = False
+
+    @abstractmethod
+    def label(self, lower: float | None, upper: float | None) -> str:
+        """A rung's name, from its `shown_bounds`."""
+
+    @abstractmethod
+    def stand_in_edges(self, low: float, median: float, high: float) -> Floats:
+        """The edges of the buckets to show where no ladder is listed, from the median and the 80% range."""
+
+    def shown_bounds(self) -> tuple[pl.Expr, pl.Expr]:
+        """The first and last outcomes that a rung pays on, or null for an open end."""
+        return finite(pl.col("lower")), finite(pl.col("upper"))
+
+    def rounded(self, values: Floats) -> Floats:
+        return values
+
+    def written(self, value: float) -> str:
+        return f"{value:.6g}"
+
+    def written_input(self, value: float) -> str:
+        return self.written(value)
+
+    def unlisted_note(self, subject: str, quantity: str, day: date, read_at: datetime) -> str | None:
+        """What to say of a case that has no ladder."""
+        return None
+
+    def evidence(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        """The inputs shown beside a ladder: `place`, `name`, `value`, `available_at`, `note` and more."""
+        return pl.DataFrame(schema={"place": pl.Int64, "name": pl.String, "note": pl.String})
+
+
+def finite(bound: pl.Expr) -> pl.Expr:
+    return pl.when(bound.is_finite()).then(bound)
+
+
+def strike_text(value: float) -> str:
+    # A true minus sign, since a spreadsheet takes a leading hyphen for a formula. Adding 0 turns -0 into 0.
+    return f"{value + 0.0:.10g}".replace("-", "−")

@@ -1,0 +1,53 @@
+"""Prices as a trader reads them."""
+
+from datetime import date, datetime
+from typing import Any
+
+import numpy as np
+import polars as pl
+
+from ladder.arrays import Floats, Ints
+from ladder.store.tables import TIME
+from ladder.tasks.display import Display, finite, strike_text
+from ladder.tasks.prices.basis import estimate_basis
+from ladder.tasks.prices.panel import PricePanel
+
+BUCKETS_IN_RANGE = 4  # about how many stand-in buckets the 80% range spans
+ROUND_STEPS = (1, 2, 5, 10)
+
+
+class PriceDisplay(Display):
+    def label(self, lower: float | None, upper: float | None) -> str:
+        low, high = (None if end is None else strike_text(end) for end in (lower, upper))
+        if low is None:
+            return f"below {high}"
+        if high is None:
+            return f"above {low}"
+        return low if low == high else f"{low} to {high}"
+
+    def stand_in_edges(self, low: float, median: float, high: float) -> Floats:
+        width = (high - low) / BUCKETS_IN_RANGE
+        magnitude = 10 ** np.floor(np.log10(width))
+        step = magnitude * min(ROUND_STEPS, key=lambda each: abs(each * magnitude - width))
+        return (round(median / step) + np.arange(-BUCKETS_IN_RANGE, BUCKETS_IN_RANGE + 1)) * step
+
+    def shown_bounds(self) -> tuple[pl.Expr, pl.Expr]:
+        """A rung's `upper` has been stretched by a tick to meet the next."""
+        return finite(pl.col("lower")), pl.when(pl.col("upper").is_finite()).then(pl.coalesce("cap_strike", "upper"))
+
+    def unlisted_note(self, subject: str, quantity: str, day: date, read_at: datetime) -> str:
+        return "no ladder was listed by the read"
+
+    def evidence(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        panel: PricePanel = forecaster.panel
+        symbols = [each.symbol for each in panel.underlyings.values()]
+        price = panel.last_price[rows]
+        columns = {
+            "place": np.arange(len(rows)),
+            "name": [symbols[row % panel.width] for row in rows],
+            "value": price,
+            "available_at": panel.last_bar_end[rows],
+            "correction": price * np.expm1(estimate_basis(panel, forecaster.market, rows).mean),
+        }
+        table = pl.DataFrame(columns, nan_to_null=True).drop_nulls("value")
+        return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME), note=pl.lit(None, pl.String))

@@ -1,0 +1,78 @@
+"""Temperatures as a trader reads them, and the models' numbers behind them."""
+
+from datetime import date, datetime, time
+from typing import Any
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import polars as pl
+
+from ladder.arrays import Floats, Ints
+from ladder.catalog import Catalog
+from ladder.store.tables import FORECASTS, TIME
+from ladder.tasks.display import Display, finite, strike_text
+from ladder.tasks.weather.panel import WeatherPanel
+from ladder.tasks.weather.reads import DAY
+
+LADDERS_OPEN = time(10, tzinfo=ZoneInfo("America/New_York"))
+RUNG_WIDTH = 2.0  # degrees
+
+
+class WeatherDisplay(Display):
+    has_degrees = True
+
+    def __init__(self, catalog: Catalog) -> None:
+        self._listed = set(catalog.series.values())
+
+    def label(self, lower: float | None, upper: float | None) -> str:
+        low, high = (None if end is None else f"{strike_text(end)}°" for end in (lower, upper))
+        if low is None:
+            return f"{high} or below"
+        if high is None:
+            return f"{low} or above"
+        return low if low == high else f"{low} to {high}"
+
+    def stand_in_edges(self, low: float, median: float, high: float) -> Floats:
+        rungs_each_way = max(2, round((high - low) / 3))
+        return median - 0.5 + RUNG_WIDTH * np.arange(-rungs_each_way, rungs_each_way + 1)
+
+    def shown_bounds(self) -> tuple[pl.Expr, pl.Expr]:
+        return finite(pl.col("lower") + 0.5), finite(pl.col("upper") - 0.5)
+
+    def rounded(self, values: Floats) -> Floats:
+        return np.floor(values + 0.5)
+
+    def written(self, value: float) -> str:
+        return f"{value:.0f}°"
+
+    def written_input(self, value: float) -> str:
+        return f"{value:.1f}"
+
+    def unlisted_note(self, subject: str, quantity: str, day: date, read_at: datetime) -> str:
+        if (subject, quantity) not in self._listed:
+            return "Kalshi lists no ladder"
+        if read_at < datetime.combine(day - DAY, LADDERS_OPEN):
+            return f"opens 10:00 ET on {day - DAY}"
+        return "no ladder is stored"
+
+    def evidence(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        panel: WeatherPanel = forecaster.panel
+        if not panel.runs.inputs:
+            return super().evidence(forecaster, rows)
+        grids = {
+            "value": panel.runs.values,
+            "available_at": panel.runs.published,
+            "correction": panel.blend.corrections,
+            "weight": panel.blend.weights,
+        }
+        place, which = np.nonzero(np.isfinite(panel.at(rows, panel.runs.values)))
+        columns = {name: panel.at(rows, grid)[place, which] for name, grid in grids.items()}
+        names = pl.Series(panel.runs.names, dtype=pl.String).gather(which)
+        cases = panel.cases[rows[place]].select("date", station="subject")
+        table = pl.DataFrame({"place": place, "name": names} | columns).hstack(cases)
+        stored = panel.view.versions(FORECASTS, panel.series, *panel.cases["date"].gather(rows[[0, -1]]))
+        return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME)).join(
+            stored.select("station", "date", "available_at", "note", name=pl.format("{}/{}", "model", "feed")),
+            on=["station", "date", "available_at", "name"],
+            maintain_order="left",
+        )
