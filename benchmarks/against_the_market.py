@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import polars as pl
 
 import ladder
-from ladder.calibration.blend import TUNED_UNTIL
+from ladder.calibration.blend.fit import TUNED_UNTIL
 
 READS = ("20:00-1d", "05:00")
 FIRST = date(2022, 12, 1)

@@ -6,14 +6,14 @@ from collections import defaultdict
 from datetime import UTC, date, datetime
 from functools import cache
 from pathlib import Path
+from pkgutil import resolve_name
 from tempfile import TemporaryDirectory
 from types import SimpleNamespace
 
 from timing import LADDER, median, run
 
 from ladder.catalog import load_catalog
-from ladder.sources.ecmwf import Aifs, Ifs
-from ladder.sources.gfs import Gfs
+from ladder.sources.models import MODELS
 
 sys.path.append(str(Path(__file__).parents[1] / "tests"))
 from loopback import Mock
@@ -29,8 +29,12 @@ NAMES = {
 def plan():
     """The very fields that ladder takes, grouped as a Herbie user would ask for them."""
     searches = {}
-    for kind in (Gfs, Ifs, Aifs):
-        model, by_step, by_search = kind(SimpleNamespace(catalog=load_catalog())), defaultdict(list), defaultdict(list)
+    for record in map(MODELS.get, NAMES):
+        model, by_step, by_search = (
+            resolve_name(record.reader)(SimpleNamespace(catalog=load_catalog()), record),
+            defaultdict(list),
+            defaultdict(list),
+        )
         for field in model._fields(model._covers(DAY, RUN)):
             by_step[field.end].append(NAMES[model.name][field.kind])
         for step, names in by_step.items():

@@ -9,10 +9,10 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from ladder import clock
 from ladder.calibration import pool
 from ladder.pipelines.workspace import open_workspace
 from ladder.store.view import View
+from ladder.support import clock
 from ladder.tasks import make_task
 from ladder.tasks.task import Selection
 from ladder.tasks.weather.pool_prior import DAY_AHEAD_PRIOR, FITTED_UNTIL

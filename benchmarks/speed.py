@@ -41,6 +41,37 @@ def store(name, stations=24, years=3.0, full=False):
     return home
 
 
+class Ragged(Weather):
+    """Like a real store: 36 models that each cover some stations for a while, and one forecast from a century ago."""
+
+    def tables(self, catalog):
+        random = np.random.default_rng(0)
+        lives = {
+            model.name: (self.last - timedelta(days=int(days)), timedelta(days=int(days * random.choice([0.3, 1, 1]))))
+            for model, days in zip(
+                self.models, np.geomspace((self.last - self.first).days, 10, len(self.models)), strict=True
+            )
+        }
+        for name, rows in super().tables(catalog):
+            if name == "forecasts":
+                kept = [
+                    (pl.col("model") == model) & pl.col("date").is_between(born, born + life)
+                    for model, (born, life) in lives.items()
+                    if random.random() < 0.5
+                ]
+                rows = rows.filter(pl.any_horizontal(kept))
+                yield name, rows.head(1).with_columns(pl.col("date", "run_time", "available_at").dt.offset_by("-100y"))
+            yield name, rows
+
+
+def ragged_store():
+    home, models = STORES / "ragged", [Model(f"m{n:02}") for n in range(36)]
+    if not (home / "done").exists():
+        fill(home, Ragged(list(CATALOG.stations), LAST - timedelta(days=3650), LAST, models=models))
+        (home / "done").touch()
+    return home
+
+
 def timed(*command, home=STORES, times=3):
     return median([run(*command, LADDER_HOME=home) for _ in range(times)])
 
@@ -63,6 +94,10 @@ def commands(scratch):
     show(
         "backtest with report", timed(LADDER, "backtest", "--out", scratch, home=full), heavy, "target 30, and 2,000 MB"
     )
+    ragged = ragged_store()
+    show("predict, ragged store", timed(LADDER, *predict, home=ragged, times=5), heavy, "target 5, and 500 MB")
+    blended = ("backtest", "--from", LAST - timedelta(days=1325), "--entry", "blend", "--entry", "pool")
+    show("backtest of blend and pool, ragged store", timed(LADDER, *blended, home=ragged), heavy)
     others = {
         "predict on the day itself": (LADDER, *predict, "--as-of", f"{LAST}T18:30Z"),
         "predict, one ladder": (LADDER, *predict, "--subject", "KNYC", "--quantity", "high"),

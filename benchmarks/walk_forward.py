@@ -38,7 +38,10 @@ with TemporaryDirectory() as home:
         rows = np.arange(panel.cases.height)
         ours = seconds(lambda: task.forecaster(panel).forecast(task.entry(view, "blend"), rows))
 
-values, truth = panel.runs.values, panel.truth().reshape(-1, len(panel.stations))
+values, truth = (
+    panel.runs.table(panel.runs.value, rows).reshape(*panel.runs.shape, -1),
+    panel.truth().reshape(-1, len(panel.stations)),
+)
 picks = np.random.default_rng(0).integers([WINDOW, 0], truth.shape, size=(SAMPLE, 2))
 sample = seconds(
     lambda: [refit_emos(values[day - WINDOW : day, at], truth[day - WINDOW : day, at]) for day, at in picks]

@@ -10,9 +10,10 @@ import numpy as np
 import polars as pl
 
 import ladder
+from ladder.calibration.shape import MEAN_SIZE
+from ladder.importing.importer import import_files
 from ladder.scoring.table import ScoreTable
 from ladder.store.database import open_store
-from ladder.store.importer import import_files
 
 # The data, options, first date, first date of the second half, last date, and what blend is measured against.
 PANELS = {
@@ -21,9 +22,9 @@ PANELS = {
     "ladders": ("kalshi", {"quantity": "high"}, date(2026, 7, 20), date(2026, 8, 5), date(2026, 8, 21), "market"),
 }
 WITHOUT = {
-    "the regression": ("ladder.calibration.blend._regressed", lambda agreed, *_: (agreed.mean, agreed.weights[-1])),
-    "the day's spread": ("ladder.calibration.blend.fit_scale", lambda errors, usual, *_: usual[None] / 0.92),
-    "the skew": ("ladder.calibration.blend.fit_skew", lambda errors, predictors, _: 0 * predictors[0].values),
+    "the regression": ("ladder.calibration.blend.mean.MeanModel.mean", lambda _, agreed: agreed.mean),
+    "the day's spread": ("ladder.calibration.shape.ScaleFit.scale", lambda fit, _: fit.usual_size / MEAN_SIZE),
+    "the skew": ("ladder.calibration.shape.LARGEST_SKEW", 0),
     "the eve's readings": ("ladder.tasks.weather.blend.CARRY_OVER", 0),
 }
 

@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from ladder.api import backtest, predict
     from ladder.calibration.distributions import Normal, StudentT, Tabulated
-    from ladder.errors import LadderError
+    from ladder.support.errors import LadderError
 
 __all__ = ["LadderError", "Normal", "StudentT", "Tabulated", "backtest", "predict"]
 
-_MODULES = {"predict": "api", "backtest": "api", "LadderError": "errors"}
+_MODULES = {"predict": "api", "backtest": "api", "LadderError": "support.errors"}
 
 
 def __getattr__(name: str) -> Any:

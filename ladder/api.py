@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ladder import clock, extras
-from ladder.errors import InputError
+from ladder.importing.positions import read_positions
 from ladder.pipelines.predict import Prediction, Request, run_predict
 from ladder.pipelines.workspace import open_workspace
-from ladder.store.positions import read_positions
+from ladder.support import clock
+from ladder.support.errors import InputError
 from ladder.tasks import make_task
 from ladder.tasks.task import Names, Selection, Task, listed
 from ladder.trading.sizing import Sizing
@@ -37,14 +37,14 @@ def prediction(
     max_stake: float | None = None,
     min_edge: float | None = None,
     quotes: bool = True,
+    explains: bool = False,
     offline: bool = False,
     home: str | Path | None = None,
 ) -> Prediction:
-    """Everything that `ladder predict` can show."""
-    extras.offline.set(offline)
+    """Everything that `ladder predict` can show. With `explains`, also what moved each forecast."""
     moment = clock.parse_time(as_of, "--as-of") if as_of else None
     with open_workspace(home) as workspace:
-        chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed))
+        chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed), offline=offline)
         given = {
             "bankroll": bankroll,
             "kelly": kelly,
@@ -53,7 +53,7 @@ def prediction(
             "positions": read_positions(Path(positions)) if positions else None,
         }
         sizing = _sizing(chosen, by, quotes, {name: value for name, value in given.items() if value is not None})
-        return run_predict(workspace.store, chosen, Request(date, moment, entry, offline, quotes, sizing, by))
+        return run_predict(workspace.store, chosen, Request(date, moment, entry, quotes, sizing, by, explains))
 
 
 def _sizing(task: Task, by: str, quotes: bool, given: dict[str, Any]) -> Sizing:
@@ -96,8 +96,7 @@ def backtest(
     """The result of `ladder backtest`. `start` and `end` are --from and --to. It downloads only model weights."""
     from ladder.pipelines.backtest import run_backtest
 
-    extras.offline.set(offline)
     first, last = clock.parse_period(start, end)
     with open_workspace(home) as workspace:
-        chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed))
+        chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed), offline=offline)
         return run_backtest(workspace.store, chosen, first, last, read, listed(entry))

@@ -23,6 +23,7 @@ from ladder.entries import pretrained
 from ladder.simulate.fill import fill
 from ladder.simulate.prices import Prices
 from ladder.simulate.weather import Weather
+from ladder.sources.models import Depth
 from ladder.tasks.weather import downloads
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -169,7 +170,7 @@ def clock():
 @pytest.fixture
 def short_history(monkeypatch):
     monkeypatch.setattr(
-        downloads, "DEPTHS", dict.fromkeys(downloads.DEPTHS, (1, 1)) | {"nbm": (20, 20), "mos": (20, 20)}
+        downloads, "DEPTHS", dict.fromkeys(downloads.DEPTHS, Depth(1, 1)) | dict.fromkeys(("nbm", "mos"), Depth(20, 20))
     )
     monkeypatch.setattr(downloads, "CLIMATE_YEARS", 1)
 

@@ -6,7 +6,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ladder import extras
 from ladder.calibration.distributions import Distribution
 from ladder.entries.foundation import VARIANTS
 from ladder.pipelines.workspace import open_workspace
@@ -96,7 +95,6 @@ def other_future(tables, read_at, random):
 
 def forecasts_at(home, task_name, subjects, read, day, names=None, extra=()):
     """Each entry's numbers and words for a date, as a backtest that sees the whole store has them, and their read."""
-    extras.offline.set(False)  # as each command does for itself
     with open_workspace(home) as workspace:
         view = whole_store(workspace.store)
         task = make_task(task_name, workspace.catalog, Selection(subjects))

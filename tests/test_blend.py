@@ -1,5 +1,7 @@
 """The blend on the stores that users really have. All data here is simulated."""
 
+import re
+import tracemalloc
 from datetime import date, timedelta
 
 import numpy as np
@@ -212,3 +214,44 @@ def test_isotonic_mends_what_the_blend_cannot_see(store):
         return rows.with_columns(pl.col("value") + np.random.default_rng(0).choice([-6, 6], rows.height))
 
     assert board(store(observations=two_humped), entry=["isotonic", "blend"])["isotonic"]["gain_over_blend_low"] > 0.03
+
+
+def test_a_stray_old_row_changes_little_and_costs_little(store):
+    def with_stray(rows):
+        return pl.concat(
+            [rows, rows.head(1).with_columns(pl.col("date", "run_time", "available_at").dt.offset_by("-100y"))]
+        )
+
+    def peak_memory(home):
+        tracemalloc.start()
+        found = moments(home)[0]
+        _, peak = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return found, peak
+
+    (usual, usual_peak), (found, peak) = peak_memory(store()), peak_memory(store(with_stray))
+    assert found == approx(usual, abs=1e-6)
+    assert peak < 1.5 * usual_peak
+
+
+def test_an_input_that_died_years_ago_leaves_predict_equal_to_backtest(store):
+    home = store(
+        lambda rows: rows.filter((pl.col("model") != "gfs") | (pl.col("date") < date(2023, 1, 1))),
+        first=date(2022, 6, 1),
+    )
+    row = ladder.backtest(home=home, start="2022-09-01", entry="blend").scores.filter(date=LAST).row(0, named=True)
+    table = ladder.predict(
+        home=home, date=LAST, subject=row["subject"], quantity=row["quantity"], by="degree", offline=True
+    )
+    assert np.log(table.filter(degree=row["outcome"])["probability"].item()) == approx(row["log_score"], abs=1e-9)
+
+
+def test_what_moved_the_forecast_is_named(cli, store, monkeypatch):
+    def warm_spell(rows):
+        return rows.with_columns(pl.col("value") + 3 * (pl.col("date").to_physical() // 25 % 2))
+
+    home = store(on_the_last_day("icon", pl.col("value") + 9), warm_spell)
+    monkeypatch.setenv("LADDER_HOME", str(home))
+    shown = cli("predict", "--date", LAST, "--offline", "--subject", "KNYC", "--quantity", "high").out
+    assert re.search(r"last (days|weeks)' error +[-+]\d\.\d°", shown)
+    assert re.search(r"the models' disagreement +\+\d+%", shown)

@@ -128,13 +128,13 @@ def test_emos_recovers_known_parameters(home):
     with open_workspace() as workspace:
         task = make_task("weather", workspace.catalog, Selection(weather.stations, "high"))
         (panel,) = task.panels(whole_store(workspace.store), task.standard_read, weather.last)
-    stated = panel.runs.spreads[..., 0]
-    fit = emos(panel.runs.values[..., 0], stated, panel.run_lessons)
+    values, stated = (each.reshape(panel.runs.shape) for each in (panel.runs.value, panel.runs.spread))
+    fit = emos(values, stated, panel.outcomes)
     assert fit.slope[-1].mean() == approx(0.9, abs=0.015)
     assert fit.intercept[-1].mean() == approx(8.0, abs=1.0)
     assert (fit.sd / stated)[-365:].mean() == approx(1, abs=0.08)
     assert np.corrcoef(fit.sd[-365:].ravel(), stated[-365:].ravel())[0, 1] > 0.9
-    by_season = emos(panel.runs.values[..., 0], stated * np.nan, panel.run_lessons).sd[-365:].mean(axis=1)
+    by_season = emos(values, stated * np.nan, panel.outcomes).sd[-365:].mean(axis=1)
     assert by_season[15] / by_season[200] == approx(np.exp(0.3), abs=0.15)
 
 

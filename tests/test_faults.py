@@ -20,9 +20,9 @@ from pytest import approx
 from test_seal import write_spec
 
 import ladder
-from ladder import files
 from ladder.simulate.fill import fill
 from ladder.simulate.weather import Weather
+from ladder.support import files
 
 PREDICT = ("predict", "--date", "2026-03-10", "--offline")
 READ = datetime(2026, 3, 9, 20, tzinfo=UTC)

@@ -12,6 +12,7 @@ from conftest import start_ladder
 from loopback.world import extremes
 from pytest import approx
 
+from ladder.sources.models import Depth
 from ladder.tasks.weather import downloads
 
 pytestmark = pytest.mark.usefixtures("clock", "mock")
@@ -275,7 +276,7 @@ class TestFaults:
         assert "nbm/nbs has had nothing new since 2026-12-01 19:50" in cli("status", status=3).err
 
     def test_a_weeks_outage_is_filled_by_the_next_run(self, cli, clock, stored, short_history):
-        downloads.DEPTHS["kalshi"] = (7, 14)
+        downloads.DEPTHS["kalshi"] = Depth(7, 14)
         cli(*CSV, "--model", "nbm")
         clock.shift(timedelta(days=8))
         cli(*CSV, "--model", "nbm")

@@ -12,12 +12,12 @@ from pytest import approx
 
 import ladder
 from ladder.catalog import load_catalog
+from ladder.catalog.underlyings import WEEKDAYS
 from ladder.simulate.fill import fill
 from ladder.simulate.prices import Prices
 from ladder.sources.http import Reply
 from ladder.sources.kalshi_replies import book_rows, rung_rows
 from ladder.sources.yahoo import parse_bars
-from ladder.underlyings import WEEKDAYS
 
 UNDERLYINGS = load_catalog().underlyings
 DAY = date(2026, 3, 3)

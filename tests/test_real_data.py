@@ -8,8 +8,8 @@ import pytest
 from pytest import approx
 
 import ladder
+from ladder.importing.importer import import_files
 from ladder.store.database import open_store
-from ladder.store.importer import import_files
 
 
 @pytest.fixture(scope="module")

@@ -49,10 +49,10 @@ def test_ecmwf_addresses(model, when, path):
     assert ecmwf.file_path(model, run(when), 24) == path
 
 
-def test_other_addresses():
-    assert gfs.file_path(run("2021032206"), 7) == "gfs.20210322/06/gfs.t06z.pgrb2.0p25.f007"
-    assert gfs.file_path(run("2021032212"), 7) == "gfs.20210322/12/atmos/gfs.t12z.pgrb2.0p25.f007"
-    assert gfs.file_path(run("2026120112"), 44) == "gfs.20261201/12/atmos/gfs.t12z.pgrb2.0p25.f044"
+def test_other_addresses(home):
+    assert gfs.file_path(home, run("2021032206"), 7) == "gfs.20210322/06/gfs.t06z.pgrb2.0p25.f007"
+    assert gfs.file_path(home, run("2021032212"), 7) == "gfs.20210322/12/atmos/gfs.t12z.pgrb2.0p25.f007"
+    assert gfs.file_path(home, run("2026120112"), 44) == "gfs.20261201/12/atmos/gfs.t12z.pgrb2.0p25.f044"
     assert icon.file_path("TMAX_2M", run("2026120112"), 24) == "m/icon/p/TMAX_2M/r/2026-12-01T12%3A00/s/PT024H00M.grib2"
 
 

@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 import scipy  # its submodules load on first use, which a fetch never gets to
 
-from ladder.arrays import Floats, Ints, ratio
+from ladder.support.arrays import Floats, Ints, ratio
 
 TAIL = 1e-5  # `support` may leave out this much on each side
 

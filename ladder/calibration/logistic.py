@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ladder.arrays import Floats, ratio, zero_filled
+from ladder.support.arrays import Floats, ratio, zero_filled
 
 
 def log_odds(chance: Floats) -> Floats:

@@ -14,8 +14,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ladder.arrays import Bools, Floats, Ints
 from ladder.calibration.within_quotes import SMALLEST, ladder_sums, normalised
+from ladder.support.arrays import Bools, Floats, Ints
 
 LEAST_MODEL_RATIO = 1 / 50  # to the market: a model that all but rules a bucket out gets no veto
 LARGEST_POWER = 1.5

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ladder.arrays import Floats
 from ladder.calibration.distributions import Distribution, Tabulated, whole_number_edges
+from ladder.support.arrays import Floats
 
 LEVELS = 1 / (1 + np.exp(-np.sinh(np.linspace(-3.1, 3.1, 201))))  # dense in the middle, out to 0.00002
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ladder.arrays import Floats
 from ladder.calibration.distributions import Distribution, StudentT
+from ladder.support.arrays import Floats
 
 COEFFICIENTS_FILE = Path(__file__).with_name("same_day.json")  # written by benchmarks/fit_same_day.py
 FITTED_UNTIL = date(2023, 10, 31)

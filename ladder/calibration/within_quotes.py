@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ladder.arrays import Bools, Floats, Ints
+from ladder.support.arrays import Bools, Floats, Ints
 
 SMALLEST = 1e-6
 # Where the bids alone sum to 1, a bucket with no bid still keeps a fiftieth of its chance, up to its ask.

@@ -10,10 +10,10 @@ from typing import Annotated, Any
 
 import typer
 
-from ladder import progress
 from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status, train
 from ladder.cli.command import StrictCommand
-from ladder.errors import LadderError
+from ladder.support import progress
+from ladder.support.errors import LadderError
 
 INTERRUPTED = 130
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from ladder.cli.options import Feeds, First, Last, Models, Offline, Quantity, Subjects, TaskName
-from ladder.errors import InputError
+from ladder.support.errors import InputError
 
 if TYPE_CHECKING:
     import polars as pl
@@ -100,10 +100,10 @@ def show_backtest(result: "Backtest", extras: "Tables", verdicts: Sequence["Grid
 def write_backtest(
     result: "Backtest", folder: Path, extras: "Tables", verdicts: Sequence["Grid"] = (), title: str = "Backtest"
 ) -> None:
+    from ladder.importing.tabular import write_table
     from ladder.report import backtest as grids
     from ladder.report.page import write_report
     from ladder.report.terminal import say
-    from ladder.tabular import write_table
 
     tables = {
         "scores": result.scores,

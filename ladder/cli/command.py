@@ -4,7 +4,7 @@ from typing import Any
 
 from typer.core import TyperCommand
 
-from ladder.errors import InputError
+from ladder.support.errors import InputError
 
 
 class StrictCommand(TyperCommand):

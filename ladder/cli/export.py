@@ -13,9 +13,9 @@ def export(
     path: Annotated[Path, Argument(help="A .csv, .parquet or .json file; for forecasts also .nc.")],
 ) -> None:
     """Write a table of the store, with every version of every row."""
+    from ladder.importing.exporter import export_table
     from ladder.pipelines.workspace import open_workspace
     from ladder.report.terminal import say
-    from ladder.store.exporter import export_table
     from ladder.store.view import whole_store
 
     with open_workspace() as workspace:

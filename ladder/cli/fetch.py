@@ -22,9 +22,9 @@ def fetch(
     feed: Feeds = None,
 ) -> None:
     """Download history, by default the last week. It can be stopped and resumed, and asks for nothing twice."""
-    from ladder import clock
     from ladder.pipelines.fetch import fetch_period
     from ladder.pipelines.workspace import open_workspace
+    from ladder.support import clock
     from ladder.tasks import make_task
     from ladder.tasks.task import Selection
 

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from ladder.errors import InputError
+from ladder.support.errors import InputError
 
 
 def import_files(
@@ -24,13 +24,13 @@ def import_files(
 ) -> None:
     """Add forecasts, observations, readings, rungs, quotes, bars, questions or documents: all of them, or none."""
     from ladder.catalog import load_catalog
+    from ladder.importing import importer
+    from ladder.importing.cells import Conventions
     from ladder.pipelines.audit import disagreements
     from ladder.pipelines.workspace import open_workspace
     from ladder.report.terminal import say
-    from ladder.specs import zone_name
-    from ladder.store import importer
-    from ladder.store.cells import Conventions
     from ladder.store.view import whole_store
+    from ladder.support.specs import zone_name
 
     if symbol and table not in (None, "bars"):
         raise InputError(f"--symbol is for bars, not {table}. Leave it out.")

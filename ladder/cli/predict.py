@@ -9,7 +9,7 @@ from typer import Option
 
 from ladder.cli.ending import finish
 from ladder.cli.options import Feeds, Models, Offline, Quantity, Subjects, TaskName
-from ladder.errors import InputError
+from ladder.support.errors import InputError
 
 if TYPE_CHECKING:
     from ladder.pipelines.predict import Prediction
@@ -59,7 +59,8 @@ def predict(
     offline: Offline = False,
 ) -> None:
     """Probabilities for every rung, beside the market's quotes."""
-    from ladder import api, tabular
+    from ladder import api
+    from ladder.importing import tabular
 
     if out and tabular.check_suffix(Path(out), ".html") == ".html" and by == "degree":
         raise InputError("A page shows rungs. For --by degree, give --out a .csv, .json or .parquet path.")
@@ -71,6 +72,7 @@ def predict(
         quantity=quantity,
         entry=entry,
         by=by,
+        explains=bool(subject) and form in (None, "table"),
         model=model,
         feed=feed,
         offline=offline,
@@ -107,8 +109,8 @@ def show_prediction(result: "Prediction", *, in_full: bool) -> None:
 
 
 def _write(result: "Prediction", template: str) -> None:
+    from ladder.importing.tabular import write_table
     from ladder.report.terminal import say
-    from ladder.tabular import write_table
 
     days = sorted({each.cases["date"][0] for each in result.outlooks})
     if not days:

@@ -10,7 +10,7 @@ from typer import Argument, Option, Typer
 from ladder.cli.command import StrictCommand
 from ladder.cli.ending import finish
 from ladder.cli.options import Offline
-from ladder.errors import InputError, LadderError
+from ladder.support.errors import InputError, LadderError
 
 if TYPE_CHECKING:
     from ladder.seal.round import Round
@@ -28,14 +28,12 @@ Push = Annotated[bool, Option("--push", help="Commit it, and push the branch to 
 def _opened(
     path: Path | None, *, verify_for: str | None, offline: bool = False
 ) -> Iterator[tuple["Store", "Task", "Round"]]:
-    from ladder import extras
     from ladder.pipelines.workspace import open_workspace
     from ladder.seal.freeze import REGISTERED
     from ladder.seal.round import Round
     from ladder.store.view import whole_store
     from ladder.tasks import make_task
 
-    extras.offline.set(offline)
     with open_workspace() as workspace:
         if path is None:
             known = [
@@ -49,7 +47,15 @@ def _opened(
         sealed = Round(path.resolve(), workspace.store.home)
         if verify_for:  # before the spec is read, so that a changed one is named as changed
             sealed.verify(with_training=verify_for == "capture")
-        yield workspace.store, make_task(sealed.spec.task, workspace.catalog, sealed.spec.selection), sealed
+        yield (
+            workspace.store,
+            make_task(sealed.spec.task, workspace.catalog, sealed.spec.selection, offline=offline),
+            sealed,
+        )
+
+
+def _mark(sealed: "Round") -> str:
+    return " (DRY RUN)" if sealed.lock.dry_run else ""
 
 
 def _published(sealed: "Round", action: str, commit: bool, push: bool) -> list[str]:
@@ -58,7 +64,7 @@ def _published(sealed: "Round", action: str, commit: bool, push: bool) -> list[s
 
     try:
         if commit or push:
-            branch = publish(sealed, f"{action} {sealed.folder.name}" + " (dry run)" * sealed.lock.dry_run, push=push)
+            branch = publish(sealed, f"{action} {sealed.folder.name}{_mark(sealed)}", push=push)
             say(f"{'Pushed' if push else 'Committed'} to {branch}")
     except LadderError as error:
         return [
@@ -82,7 +88,7 @@ def freeze(
 
     with _opened(path, verify_for=None) as (store, task, sealed):
         freeze.freeze(store, task, sealed, dry_run=dry_run)
-    say(f"Froze {len(sealed.lock.files)} files into {sealed.lock_path}" + " as a DRY RUN" * dry_run)
+    say(f"Froze {len(sealed.lock.files)} files into {sealed.lock_path}{_mark(sealed)}")
     finish(_published(sealed, "Freeze", commit, push))
 
 
@@ -93,10 +99,10 @@ def capture(path: AnyRound = None, commit: Commit = False, push: Push = False, o
     from ladder.seal import capture
 
     with _opened(path, verify_for="capture", offline=offline) as (store, task, sealed):
-        result = capture.capture(store, task, sealed, offline=offline)
+        result = capture.capture(store, task, sealed)
     if result.problems and not result.count:
         raise LadderError(f"Nothing was captured: {'; '.join(result.problems)}.")
-    say(f"Captured {result.count} cases" + " of a DRY RUN" * sealed.lock.dry_run if result.count else "No read is due.")
+    say(f"Captured {result.count} cases{_mark(sealed)}" if result.count else "No read is due.")
     finish(result.problems + _published(sealed, "Capture", commit, push))
 
 
@@ -108,14 +114,14 @@ def score(
 ) -> None:
     """Check every hash, then score the ledger: LEADERBOARD.md, report.html, and each hypothesis as PASS or FAIL."""
     from ladder.cli.backtest import show_backtest, write_backtest
-    from ladder.files import write_text
     from ladder.report import backtest as grids
     from ladder.report import cases
     from ladder.report.markdown import as_markdown
     from ladder.seal import score
+    from ladder.support.files import write_text
 
     with _opened(path, verify_for="score", offline=offline) as (store, task, sealed):
-        scored = score.score(store, task, sealed, offline=offline)
+        scored = score.score(store, task, sealed)
     result, folder, verdicts = scored.backtest, out or sealed.folder / "results", grids.hypotheses(scored.hypotheses)
     parts = [verdicts, *grids.skill(result), *grids.market(result), *cases.omissions(result)]
     title = f"Sealed round {sealed.folder.name}"

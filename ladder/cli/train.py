@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option
 
 from ladder.cli.options import Offline
-from ladder.errors import InputError
+from ladder.support.errors import InputError
 
 EPOCHS, STEPS, TOKENS = 3, 100, 512
 
@@ -36,13 +36,13 @@ def train(
     offline: Offline = False,
 ) -> None:
     """Train a language model on answered questions. A lora result is the entry adapter:DIR."""
-    from ladder import clock, extras
+    from ladder.importing.tabular import write_table
     from ladder.pipelines.workspace import open_workspace
     from ladder.report.figures import number
     from ladder.report.grid import Grid
     from ladder.report.terminal import show
     from ladder.store.view import View
-    from ladder.tabular import write_table
+    from ladder.support import clock
     from ladder.tasks.questions.grpo import train_grpo
     from ladder.tasks.questions.lora import Plan, train_lora
     from ladder.tasks.questions.panel import QuestionPanel
@@ -58,14 +58,13 @@ def train(
     for option, value in (of_grpo if method == "lora" else of_lora).items():
         if value:
             raise InputError(f"--{option} is not an option of {method}. Leave it out.")
-    extras.offline.set(offline)
     until = clock.parse_time(train_until, "--train-until")
     later = clock.parse_time(validate_until, "--validate-until") if validate_until else until
     if method == "lora" and later <= until:
         raise InputError("lora needs a --validate-until that is after --train-until.")
     if out.exists() and (out.is_file() or any(out.iterdir())):
         raise InputError(f"{out} is not empty. Choose a new folder, so that no adapter is lost.")
-    plan = Plan(model, out, until, later, limit, seed, epochs or EPOCHS, teacher, control, search, inspect)
+    plan = Plan(model, out, until, later, limit, seed, epochs or EPOCHS, teacher, control, search, inspect, offline)
     with open_workspace() as workspace:
         panel = QuestionPanel(View(workspace.store, later), workspace.catalog, "freeze")
         trials = (

@@ -10,12 +10,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Ints
 from ladder.calibration.distributions import Distribution, Pieces
 from ladder.entries.entry import Method
 from ladder.entries.forecast import Forecast
 from ladder.entries.panel import Panel
-from ladder.errors import InputError
+from ladder.support.arrays import Ints
+from ladder.support.errors import InputError
 
 
 def custom_method(reference: str) -> Method:

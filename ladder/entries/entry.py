@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ladder.arrays import Ints
 from ladder.entries.forecast import Forecast
 from ladder.entries.panel import Panel
 from ladder.market.market import Market
+from ladder.support.arrays import Ints
 
 # Forecasts some rows of its task's panel, and may use for each only what was known at that row's read.
 Method = Callable[[Any, Ints], Forecast]

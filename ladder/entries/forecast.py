@@ -10,8 +10,8 @@ from typing import Self, TypeVar
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints, Texts, text_where
 from ladder.calibration.distributions import Distribution
+from ladder.support.arrays import Bools, Floats, Ints, Texts, text_where
 
 Flag = TypeVar("Flag", bound=Hashable)
 

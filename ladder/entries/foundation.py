@@ -2,21 +2,22 @@
 
 import json
 import re
+from dataclasses import replace
 from datetime import timedelta
 from functools import partial
 from itertools import groupby
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Normal
 from ladder.entries import pretrained
 from ladder.entries.entry import Method
 from ladder.entries.forecast import Forecast
 from ladder.entries.pretrained import CHECKPOINTS, FAMILIES, Checkpoint
 from ladder.entries.series_panel import SeriesPanel
-from ladder.extras import fingerprint, needing
+from ladder.entries.weights import fingerprint, needing
 from ladder.store.cache import cached, digest
+from ladder.support.arrays import Floats, Ints
 
 VARIANTS = ("", "-median", "-spread")
 NAMES = [name + variant for name in CHECKPOINTS for variant in VARIANTS]
@@ -26,15 +27,16 @@ LONGEST_HORIZON = 256
 DECILE_WIDTH = 2.5631  # from the 10% to the 90% quantile of a standard normal
 CALIBRATION_DAYS = 60
 CALIBRATION_PRIOR_DAYS = 10.0
+LARGEST_MOVE = 5.0  # in the model's own spreads
 
 
-def foundation_method(name: str) -> Method | None:
+def foundation_method(name: str, *, offline: bool) -> Method | None:
     """For a name in NAMES, or for any checkpoint as FAMILY:NAME[@REVISION], with or without a variant."""
     variant = next(each for each in reversed(VARIANTS) if name.endswith(each))
     model = name.removesuffix(variant)
     if other := re.fullmatch(rf"({'|'.join(FAMILIES)}):([^@]+)(?:@(.+))?", model):
-        return partial(_entry, Checkpoint(other[1], other[2], other[3]), variant)
-    return partial(_entry, CHECKPOINTS[model], variant) if model in CHECKPOINTS else None
+        return partial(_entry, Checkpoint(other[1], other[2], other[3], offline=offline), variant)
+    return partial(_entry, replace(CHECKPOINTS[model], offline=offline), variant) if model in CHECKPOINTS else None
 
 
 def _entry(checkpoint: Checkpoint, variant: str, panel: SeriesPanel, rows: Ints) -> Forecast:
@@ -82,20 +84,19 @@ def _quantiles(
         answers = pretrained.load(checkpoint)(scaled, steps[batch[0]])[:, -1] * terms[:, 1:] + terms[:, :1]
         return [json.dumps(each) for each in answers.tolist()]
 
-    with needing("foundation", checkpoint.name):
-        weights = fingerprint(checkpoint.name, checkpoint.revision)
+    with needing("foundation", checkpoint.name, offline=checkpoint.offline):
+        weights = fingerprint(checkpoint.name, checkpoint.revision, offline=checkpoint.offline)
     keys = [digest(weights, step, data=history.tobytes()) for step, history in zip(steps, histories, strict=True)]
     return list(map(json.loads, cached(panel.view.store.home, keys, batches, compute, checkpoint.name)))
 
 
 def _calibrated_spread(checkpoint: Checkpoint, panel: SeriesPanel, rows: Ints) -> Floats:
     """The model's spread, times the root mean square of the subject's recent moves in units of it."""
-    taught = panel.with_past(rows, timedelta(days=CALIBRATION_DAYS))
-    taught = np.union1d(rows, taught[np.isin(taught % panel.width, rows % panel.width) & panel.is_due[taught]])
-    spread = panel.on_grid(taught, _as_published(checkpoint, panel, taught).scale)
-    lessons = panel.lessons
-    squares = (
-        (lessons.value - lessons.of(panel.on_grid(taught, panel.copy(taught).location))) / lessons.of(spread)
-    ) ** 2
-    variance = 1 + lessons.window_mean(squares.clip(0, 25) - 1, CALIBRATION_DAYS, CALIBRATION_PRIOR_DAYS)
+    past = panel.with_past(rows, timedelta(days=CALIBRATION_DAYS))
+    past = np.union1d(rows, past[np.isin(past % panel.width, rows % panel.width) & panel.is_due[past]])
+    spread = panel.on_grid(past, _as_published(checkpoint, panel, past).scale)
+    outcomes = panel.outcomes
+    moves = outcomes.value - outcomes.cells_of(panel.on_grid(past, panel.copy(past).location))
+    squares = ((moves / outcomes.cells_of(spread)) ** 2).clip(max=LARGEST_MOVE**2)
+    variance = 1 + outcomes.window_mean(squares - 1, days=CALIBRATION_DAYS, prior_days=CALIBRATION_PRIOR_DAYS)
     return (spread * np.sqrt(variance)).ravel()[rows]

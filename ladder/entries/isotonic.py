@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Warped
 from ladder.entries.entry import Entry, Forecaster
 from ladder.entries.forecast import Forecast
+from ladder.support.arrays import Floats, Ints
 
 MEMORY = timedelta(days=365)
 LONGEST_MONTH = timedelta(days=32)

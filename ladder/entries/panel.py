@@ -7,16 +7,16 @@ from datetime import date, datetime, timedelta
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints
 from ladder.calibration.distributions import Distribution, whole_number_edges
 from ladder.catalog import Catalog
 from ladder.store.view import View
+from ladder.support.arrays import Bools, Floats, Ints
 
 
 class Panel(ABC):
     """A case's `row` is its number in `cases`. Its `place` is its position among some chosen rows.
 
-    `cases` has `subject`, `quantity`, `date` and `read_at`. `outcomes` has `row`, `value` and `known_at`: every
+    `cases` has `subject`, `quantity`, `date` and `read_at`. `truth_versions` has `row`, `value` and `known_at`: every
     version of the truth, oldest first. Outcomes known after `learning_ends` change no fit.
     """
 
@@ -29,19 +29,19 @@ class Panel(ABC):
         catalog: Catalog,
         read: str,
         cases: pl.DataFrame,
-        outcomes: pl.DataFrame,
+        truth_versions: pl.DataFrame,
         learning_ends: datetime | None,
     ) -> None:
         self.view, self.catalog, self.read, self.learning_ends = view, catalog, read, learning_ends
         self.cases = cases.with_columns(row=pl.int_range(pl.len()))
-        self.outcomes = outcomes.sort("known_at", maintain_order=True)
+        self.truth_versions = truth_versions.sort("known_at", maintain_order=True)
 
     def rows_where(self, *conditions: pl.Expr | Bools) -> Ints:
         return self.cases.filter(*conditions)["row"].to_numpy()
 
     def truth(self, known_by: datetime | None = None) -> Floats:
         """Every case's outcome as known at a moment, or NaN."""
-        known = self.outcomes if known_by is None else self.outcomes.filter(pl.col("known_at") <= known_by)
+        known = self.truth_versions if known_by is None else self.truth_versions.filter(pl.col("known_at") <= known_by)
         values = np.full(self.cases.height, np.nan)
         values[known["row"].to_numpy()] = known["value"].to_numpy()  # the last version of each stays
         return values

@@ -7,9 +7,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from ladder.arrays import Floats
 from ladder.entries.series_panel import CONTEXT
-from ladder.extras import device, needing, weights_folder
+from ladder.entries.weights import device, needing, weights_folder
+from ladder.support.arrays import Floats
 
 LEVELS = [0.1, 0.5, 0.9]
 
@@ -23,6 +23,7 @@ class Checkpoint:
     name: str
     revision: str | None = None
     released: date | None = None
+    offline: bool = False
 
 
 CHECKPOINTS = {
@@ -45,7 +46,7 @@ def _chronos(checkpoint: Checkpoint) -> Predictor:
     import torch
     from chronos import BaseChronosPipeline
 
-    folder = weights_folder(checkpoint.name, checkpoint.revision)
+    folder = weights_folder(checkpoint.name, checkpoint.revision, offline=checkpoint.offline)
     pipeline = BaseChronosPipeline.from_pretrained(folder, device_map=device(), dtype=torch.float32)
 
     def predict(histories: list[Floats], steps: int) -> Floats:
@@ -61,7 +62,7 @@ def _timesfm(checkpoint: Checkpoint) -> Predictor:
     import timesfm
     import torch  # noqa: F401  (timesfm hides its own failure to import it)
 
-    folder = weights_folder(checkpoint.name, checkpoint.revision)
+    folder = weights_folder(checkpoint.name, checkpoint.revision, offline=checkpoint.offline)
     model = timesfm.TimesFM_2p5_200M_torch.from_pretrained(folder, torch_compile=False)
 
     def predict(histories: list[Floats], steps: int) -> Floats:
@@ -86,5 +87,5 @@ FAMILIES = {"chronos": _chronos, "timesfm": _timesfm}
 
 @lru_cache(maxsize=1)
 def load(checkpoint: Checkpoint) -> Predictor:
-    with needing("foundation", checkpoint.name):
+    with needing("foundation", checkpoint.name, offline=checkpoint.offline):
         return FAMILIES[checkpoint.family](checkpoint)

@@ -1,23 +1,41 @@
 """A panel on a grid of days and subjects, each of which has a history that could be extrapolated."""
 
 from abc import abstractmethod
+from collections.abc import Iterable
 from dataclasses import replace
+from datetime import date, timedelta
 from functools import cached_property
 
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints, Texts
 from ladder.calibration.distributions import Normal, StudentT
-from ladder.calibration.lessons import Lessons
+from ladder.calibration.outcomes import Outcomes
 from ladder.entries.forecast import Forecast
 from ladder.entries.panel import Panel
+from ladder.store.view import EPOCH
+from ladder.support.arrays import Floats, Ints, Texts
 
 CONTEXT = 512
+EMPTY_DAYS_KEPT = timedelta(days=62)  # more than any window that is counted in rows
+
+
+def grid_dates(months: Iterable[date], first: date, last: date) -> pl.Series:
+    """The dates from `first` to `last`, but for long stretches outside some months: a stray old row costs little.
+
+    A day with no data changes nothing, so it does not matter that the months are those of the whole store.
+    """
+    dates = pl.date_range(first, last, eager=True).alias("date")
+    starts = pl.Series(sorted({*months, last.replace(day=1)}))
+    next_start = starts.gather(starts.search_sorted(dates.dt.month_start()))
+    return dates.filter(next_start - dates <= EMPTY_DAYS_KEPT)
 
 
 class SeriesPanel(Panel):
-    """Row `day * width + subject`. Histories and forecasts are on the working scale: degrees, or log prices."""
+    """Row `day * width + subject`, where the days may skip dates.
+
+    Histories and forecasts are on the working scale: degrees, or log prices.
+    """
 
     dates: pl.Series
 
@@ -40,33 +58,25 @@ class SeriesPanel(Panel):
         """Each case's last `CONTEXT` values as known at its read, and the steps from there to its outcome."""
 
     @cached_property
-    def lessons(self) -> Lessons:
+    def outcomes(self) -> Outcomes:
         """An outcome counts from the first day on which every subject's read knew it."""
         revises = pl.col("row") == pl.col("row").shift()
-        versions = self.outcomes.sort("row", maintain_order=True).with_columns(
+        versions = self.truth_versions.sort("row", maintain_order=True).with_columns(
             replaces=pl.when(revises).then(pl.col("value").shift())
         )
         corrected = versions.drop_nulls("replaces").with_columns(value="replaces", sign=-1.0)
         changes = pl.concat([corrected, versions.with_columns(sign=1.0)]).sort("known_at", maintain_order=True)
-        day, subject = np.divmod(changes["row"].to_numpy(), self.width)
+        rows, dates = changes["row"].to_numpy(), self.dates.to_physical().to_numpy().astype(int) + EPOCH.toordinal()
         reads = self.cases["read_at"].to_numpy().reshape(-1, self.width).min(axis=1)
-        known = np.maximum(np.searchsorted(reads, changes["known_at"].to_numpy()), day + 1)
-        order = np.argsort(known, kind="stable")
-        order = order[known[order] < len(self.dates)]
-        values = self.working(changes["value"].to_numpy())
-        lessons = Lessons(
-            (len(self.dates), self.width),
-            self.dates[0].toordinal(),
-            day[order],
-            subject[order],
-            known[order],
-            values[order],
-            changes["sign"].to_numpy()[order],
-        )
+        arrival = np.maximum(np.searchsorted(reads, changes["known_at"].to_numpy()), rows // self.width + 1)
+        order = np.argsort(arrival, kind="stable")
+        order = order[arrival[order] < len(dates)]
+        values, signs = self.working(changes["value"].to_numpy()), changes["sign"].to_numpy()
+        outcomes = Outcomes(dates, self.width, rows[order], dates[arrival[order]], values[order], signs[order])
         if self.learning_ends is None:
-            return lessons
-        cutoff = np.datetime64(self.learning_ends.replace(tzinfo=None))
-        return replace(lessons, stop=max(int(np.searchsorted(reads, cutoff, side="right")) - 1, 0))
+            return outcomes
+        days_read = np.searchsorted(reads, np.datetime64(self.learning_ends.replace(tzinfo=None)), side="right")
+        return replace(outcomes, learning_ends=dates[max(days_read - 1, 0)])
 
     def on_grid(self, rows: Ints, values: Floats) -> Floats:
         """Shaped (days, subjects), with NaN for the other cases."""

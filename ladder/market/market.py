@@ -5,12 +5,12 @@ from datetime import date
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Ints
 from ladder.catalog import Catalog
 from ladder.market.books import Books, build_books
 from ladder.market.rungs import StrikeEdges, listed_rungs
 from ladder.market.settlement import settlements
 from ladder.store.view import View
+from ladder.support.arrays import Ints
 
 _CASE_COLUMNS = "^(row|date|subject|quantity|read_at|close_at)$"
 

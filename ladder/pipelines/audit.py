@@ -2,12 +2,11 @@
 
 import polars as pl
 
-from ladder.catalog import TEMPERATURES, Catalog
+from ladder.catalog import POSSIBLE_FAHRENHEIT, TEMPERATURES, Catalog
 from ladder.market.books import ARE_THRESHOLDS, COVER_EVERY_OUTCOME, close_tick_gaps
 from ladder.market.rungs import series_table
 from ladder.store.tables import RUNGS
 from ladder.store.truth import truth_versions
-from ladder.store.units import POSSIBLE_FAHRENHEIT
 from ladder.store.view import View
 from ladder.tasks import tasks_with_ladders
 

@@ -8,10 +8,7 @@ from functools import cached_property
 
 import polars as pl
 
-from ladder import clock
-from ladder.arrays import Ints
 from ladder.entries.panel import Panel
-from ladder.errors import LadderError, unknown
 from ladder.market.benchmark import FAIR_RULE, EmptyBids
 from ladder.pipelines.scoring import Scorecard
 from ladder.scoring import leaderboard
@@ -19,6 +16,9 @@ from ladder.scoring.leaderboard import SPLITS, Lineup
 from ladder.scoring.table import ScoreTable
 from ladder.store.database import Store
 from ladder.store.view import View
+from ladder.support import clock
+from ladder.support.arrays import Ints
+from ladder.support.errors import LadderError, unknown
 from ladder.tasks.task import Task, entry_name
 
 

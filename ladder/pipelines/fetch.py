@@ -9,14 +9,14 @@ from datetime import date, datetime, timedelta
 
 import polars as pl
 
-from ladder import clock, progress
-from ladder.errors import InputError, LadderError, unknown
 from ladder.sources.http import Http, SourceError
 from ladder.sources.jobs import DAY, HOUR, MB, Context, Coverage, Fetched, Job, Span, Stage
 from ladder.sources.services import load_services
 from ladder.store.append import append_named
 from ladder.store.database import Store
 from ladder.store.view import whole_store
+from ladder.support import clock, progress
+from ladder.support.errors import InputError, LadderError, unknown
 from ladder.tasks.task import Task
 
 log = logging.getLogger(__name__)
@@ -71,10 +71,11 @@ def fetch_for_prediction(store: Store, task: Task, when: str | date, as_of: date
         month = f"{task.name} {first:%Y-%m} {' '.join(task.selection.feeds)}"
         budget = Span(month, context.now, context.now + BUDGET_LASTS)
         has_budget = context.coverage.lacks("history", budget._replace(end=context.now + HOUR / 60))
-        jobs, left = [], DAILY_BUDGET * has_budget
+        jobs, left = [], DAILY_BUDGET if has_budget else 0.0
         for wait, job in sorted(task.downloads(context).for_targets(targets), key=lambda pair: pair[0]):
             left -= job.size
-            jobs += [job] * (wait == 0 or left >= 0)
+            if wait == 0 or left >= 0:
+                jobs.append(job)
         _, problems = run_jobs(store, context, jobs)
         if has_budget and context.http.answered:
             _keep(store, "history", Fetched(covered=[budget]))
@@ -92,17 +93,19 @@ def run_jobs(store: Store, context: Context, jobs: Sequence[Job]) -> tuple[int, 
         due = [job for job in jobs if job.stage == stage]
         for job, result in progress.track(_results(context, due), f"Fetching {stage.name.lower()}", len(due)):
             _keep(store, job.source, result)
-            stored += bool(result.tables) and (not result.problems or any(len(rows) for rows in result.tables.values()))
+            if result.tables and (not result.problems or any(len(rows) for rows in result.tables.values())):
+                stored += 1
             failures[job.source] += result.problems
         if due and not context.http.answered and len({job.service for job in due}) > 1:
             break
     if jobs and not context.http.answered:
         return 0, [NO_NETWORK]
-    return stored, [
-        f"{source}: {texts[0]}" + f" (and {len(set(texts)) - 1} more)" * (len(set(texts)) > 1)
-        for source, texts in failures.items()
-        if texts
-    ]
+    return stored, [_summary(source, texts) for source, texts in failures.items() if texts]
+
+
+def _summary(source: str, failures: list[str]) -> str:
+    others = len(set(failures)) - 1
+    return f"{source}: {failures[0]} (and {others} more)" if others else f"{source}: {failures[0]}"
 
 
 def _attempt(job: Job) -> Fetched:

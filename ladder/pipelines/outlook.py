@@ -9,12 +9,12 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Ints
 from ladder.calibration.distributions import bucket_probabilities, whole_number_edges
 from ladder.entries.entry import Entry, Forecaster
 from ladder.entries.forecast import Caution, Forecast, flags_at
 from ladder.market.books import FRESH_QUOTE
 from ladder.market.rungs import INFINITY
+from ladder.support.arrays import Ints
 from ladder.tasks.display import Display
 from ladder.trading.orders import IS_ORDER, Decision
 from ladder.trading.positions import worst_case_loss
@@ -42,6 +42,7 @@ class Outlook:
     evidence: pl.DataFrame
     decision: Decision
     is_sized: bool
+    drivers: pl.DataFrame | None = None  # what moved the model's forecasts, where it can say
 
     @classmethod
     def of(

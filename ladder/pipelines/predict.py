@@ -2,21 +2,22 @@
 
 import logging
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from typing import NamedTuple
 
 import polars as pl
 
-from ladder import clock
-from ladder.arrays import Bools, Ints
 from ladder.entries.entry import Entry, Forecaster
-from ladder.errors import InputError, LadderError
 from ladder.pipelines.outlook import BUCKET_COLUMNS, DEGREE_COLUMNS, Outlook
 from ladder.pipelines.record import remember
 from ladder.scoring.table import CASE
 from ladder.store.database import Store
 from ladder.store.view import View, whole_store
+from ladder.support import clock
+from ladder.support.arrays import Bools, Ints
+from ladder.support.errors import InputError, LadderError
 from ladder.tasks.task import Task
 from ladder.trading.orders import decide
 from ladder.trading.sizing import Sizing
@@ -24,6 +25,7 @@ from ladder.trading.sizing import Sizing
 log = logging.getLogger(__name__)
 
 RELATIVE_DATES = ("today", "tomorrow", "open")
+PANELS_AT_ONCE = 2
 
 
 @dataclass(frozen=True)
@@ -31,10 +33,10 @@ class Request:
     when: str | date = "tomorrow"
     as_of: datetime | None = None
     entry: str | None = None
-    offline: bool = False
     quotes: bool = True
     sizing: Sizing = field(default_factory=Sizing)
     by: str = "bucket"
+    explains: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +71,7 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     day = when if when in RELATIVE_DATES else clock.parse_date(when, "--date")
     _check(task, request)
     failures: list[str] = []
-    if not request.offline:
+    if not task.offline:
         from ladder.pipelines.fetch import fetch_for_prediction
 
         failures = fetch_for_prediction(store, task, day, request.as_of)
@@ -77,14 +79,22 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     entry = _chosen_entry(task, view, request)
     asked = list(_cases(task, view, day, request.as_of))
     shown = [each for each in asked if len(each.rows)]
-    decisions = decide(
-        [(each.forecaster.forecast(entry, each.rows), each.forecaster.market.books(each.rows)) for each in shown],
-        request.sizing,
-    )
+    # Highs and lows are worked out side by side. An entry that loads weights or a user's code may not bear that.
+    with ThreadPoolExecutor(PANELS_AT_ONCE) as workers:
+        run_all = workers.map if entry.name in [each.name for each in task.entries(view)] else map
+        forecasts = list(run_all(lambda each: each.forecaster.forecast(entry, each.rows), shown))
+    books = [each.forecaster.market.books(each.rows) for each in shown]
+    decisions = decide(list(zip(forecasts, books, strict=True)), request.sizing)
     outlooks = [
         Outlook.of(each.forecaster, each.rows, entry, decision, task.display, request.sizing.bankroll is not None)
         for each, decision in zip(shown, decisions, strict=True)
     ]
+
+    if request.explains and (entry.pools or entry).name == task.leader:
+        outlooks = [
+            replace(outlook, drivers=task.display.drivers(each.forecaster, each.rows))
+            for outlook, each in zip(outlooks, shown, strict=True)
+        ]
 
     problems = [*failures, *(problem for each in outlooks for problem in each.problems())]
     present = {subject for each in outlooks for subject in each.cases["subject"]}
@@ -93,12 +103,12 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
         log.info("No ladder is due for %s.", when)
         return Prediction(task, request.by, [], [], [], view.simulated)
     if not any(each.forecast.covered.any() for each in outlooks):
-        advice = "Run without --offline to download" if request.offline else "Try again later to download"
+        advice = "Run without --offline to download" if task.offline else "Try again later to download"
         raise LadderError(
             f"No forecast could be made for {when}: {problems[0] if problems else 'the store has nothing for it'}. "
             f"{advice} what is missing, or bring data with `ladder import`."
         )
-    if absent and (task.selection.subjects or not request.offline):
+    if absent and (task.selection.subjects or not task.offline):
         problems.append(f"the store has nothing for {', '.join(absent)}")
     elif absent:
         log.info("The store has nothing for %s.", ", ".join(absent))

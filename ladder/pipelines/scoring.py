@@ -9,8 +9,6 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ladder import progress
-from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Distribution
 from ladder.entries.entry import Entry, Forecaster
 from ladder.entries.forecast import Forecast
@@ -20,6 +18,9 @@ from ladder.market.books import Books
 from ladder.scoring.ladders import LadderScorer, settle, with_profit
 from ladder.scoring.proper import bucket_scores, seeded_draws
 from ladder.scoring.table import CASE
+from ladder.store.tables import DATE, NUMBER, TEXT, TIME, Schema
+from ladder.support import progress
+from ladder.support.arrays import Floats, Ints
 from ladder.tasks.task import Task
 from ladder.trading.orders import decide, sized_orders
 from ladder.trading.sizing import Sizing
@@ -27,7 +28,15 @@ from ladder.trading.sizing import Sizing
 CASES_AT_ONCE = 1024
 STRATEGY = Sizing(bankroll=1000)  # the same every day: profits are not reinvested
 EVERY_ENTRY, LADDERS = "every entry", "ladders"
-ORDER_COLUMNS = ["ticker", "side", "contracts", "limit_price", "order_fee", "probability", "edge", "profit", "variance"]
+ORDERS: Schema = {
+    "date": DATE,
+    "subject": TEXT,
+    "quantity": TEXT,
+    "as_of": TIME,
+    **dict.fromkeys(("entry", "ticker", "side"), TEXT),
+    "contracts": pl.Int64(),
+    **dict.fromkeys(("limit_price", "order_fee", "probability", "edge", "profit", "variance"), NUMBER),
+}
 
 
 class _Tradable(NamedTuple):
@@ -108,32 +117,32 @@ class Scorecard:
 
     def orders(self) -> pl.DataFrame:
         """What `predict --bankroll` would have shown at each read, and what came of it."""
-        parts = []
+        parts = [pl.DataFrame(schema=ORDERS)]
         for name, panels in self._tradable.items():
             decisions = decide([(each.forecast, each.books) for each in panels], STRATEGY)
             for each, decision in zip(panels, decisions, strict=True):
                 orders = with_profit(sized_orders(decision, each.books), each.settled)
-                parts.append(
-                    orders.select(*CASE, pl.col("read_at").alias("as_of"), pl.lit(name).alias("entry"), *ORDER_COLUMNS)
-                )
-        if not parts:
-            return pl.DataFrame(schema=[*CASE, "as_of", "entry", *ORDER_COLUMNS])
+                parts.append(orders.with_columns(as_of="read_at", entry=pl.lit(name)).select(*ORDERS))
         return pl.concat(parts).sort(CASE, maintain_order=True)
 
     def scores(self, orders: pl.DataFrame) -> pl.DataFrame:
-        first = ["date", "subject", "quantity", "read", "entry", "outcome"]
-        scores = pl.concat(self.parts, how="diagonal").select(*first, pl.exclude(first))
-        if not self._tradable:
-            return scores
         profits = (
             orders.drop_nulls("profit")
             .group_by(*CASE, "entry")
             .agg(kelly_trades=pl.len(), kelly_pnl=pl.sum("profit"), kelly_pnl_variance=pl.sum("variance"))
         )
-        kelly = pl.col("^kelly_.*$")
-        could_trade = pl.col("entry").is_in(list(self._tradable)) & pl.col("pnl").is_not_null()
-        joined = scores.join(profits, on=[*CASE, "entry"], how="left", maintain_order="left")
-        return joined.with_columns(pl.when(could_trade).then(kelly.fill_null(0)).otherwise(kelly))
+
+        def with_profits(part: pl.DataFrame) -> pl.DataFrame:
+            if part["entry"].first() not in self._tradable:
+                return part
+            joined, kelly = (
+                part.join(profits, on=[*CASE, "entry"], how="left", maintain_order="left"),
+                pl.col("^kelly_.*$"),
+            )
+            return joined.with_columns(pl.when(pl.col("pnl").is_not_null()).then(kelly.fill_null(0)).otherwise(kelly))
+
+        first = ["date", "subject", "quantity", "read", "entry", "outcome"]
+        return pl.concat(map(with_profits, self.parts), how="diagonal").select(*first, pl.exclude(first))
 
 
 def _draws(cases: pl.DataFrame) -> Floats:

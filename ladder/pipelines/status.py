@@ -6,15 +6,15 @@ from pathlib import Path
 
 import polars as pl
 
-from ladder import clock
 from ladder.catalog import Catalog
-from ladder.errors import LadderError
 from ladder.market.rungs import misnamed_station, series_table
 from ladder.pipelines.record import track_record
-from ladder.sources.schedule import FEEDS
+from ladder.sources.models import MODELS
 from ladder.store.database import Store
 from ladder.store.tables import BARS, FETCHES, FORECASTS, OBSERVATIONS, QUESTIONS, READINGS, RESULTS, RUNGS
 from ladder.store.view import View
+from ladder.support import clock
+from ladder.support.errors import LadderError, some_of
 
 RECENT_DAYS = 30
 OVERDUE = timedelta(hours=48)
@@ -24,7 +24,10 @@ USUALLY_STALE = timedelta(hours=42)
 _FORECAST_SOURCE = (
     pl.when(pl.col("feed").str.starts_with("open-meteo"))
     .then("feed")
-    .when(pl.col("feed") == pl.col("model").replace_strict(FEEDS, default=None))
+    .when(
+        pl.col("feed")
+        == pl.col("model").replace_strict({name: model.feed for name, model in MODELS.items()}, default=None)
+    )
     .then("model")
 )
 # Each table, the name of a row of the status, and the source that the record of fetches knows it by.
@@ -90,9 +93,7 @@ def _ladder_problems(view: View, catalog: Catalog) -> list[str]:
     overdue = unsettled.filter(pl.col("close_time") < view.as_of - OVERDUE)["event_ticker"].unique().sort()
     problems = []
     if len(overdue):
-        problems.append(
-            f"settlement is overdue for {', '.join(overdue[:5])}" + f" and {len(overdue) - 5} more" * (len(overdue) > 5)
-        )
+        problems.append(f"settlement is overdue for {some_of(overdue.to_list())}")
     newest = rungs.sort("date").unique("current_series", keep="last", maintain_order=True)
     for series, station, named in (
         newest.filter(misnamed_station(catalog)).select("series", "subject", "settles_on").rows()

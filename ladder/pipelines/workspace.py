@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ladder.catalog import Catalog, load_catalog
-from ladder.files import default_home
 from ladder.store.database import Store, open_store
+from ladder.support.files import default_home
 
 
 @dataclass(frozen=True)

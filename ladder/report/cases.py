@@ -62,7 +62,7 @@ def _counted(title: str, table: pl.DataFrame, most: int | None) -> Grid:
         title,
         columns,
         rows.head(rows.height - rest).iter_rows(named=True),
-        f"And {rest} more: see --out." * bool(rest),
+        f"And {rest} more: see --out." if rest else "",
     )
 
 

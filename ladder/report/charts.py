@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder.files import default_home
+from ladder.support.files import default_home
 
 os.environ.setdefault("MPLCONFIGDIR", str(default_home() / "cache" / "matplotlib"))
 
@@ -19,6 +19,7 @@ from matplotlib import dates
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+FEW_POINTS = 15
 WIDTH = 4.9  # inches
 BLUE, GREY, ORANGE = "#1f5fa8", "#8a94a3", "#d9730d"
 STYLE: dict[Any, Any] = {
@@ -103,7 +104,7 @@ def cumulative(lines: dict[str, pl.DataFrame], title: str, axis: str, caption: s
             daily["total"].cum_sum(),
             label=name[-28:],
             zorder=9 - place,
-            marker="." * (daily.height < 15),
+            marker="." if daily.height < FEW_POINTS else "",
         )
     axes.axhline(0, color="black", linewidth=0.7)
     axes.xaxis.set_major_locator(locator := dates.AutoDateLocator(minticks=2, maxticks=6))

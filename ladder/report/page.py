@@ -7,7 +7,6 @@ import numpy as np
 import polars as pl
 from jinja2 import Environment, PackageLoader
 
-from ladder.files import write_text
 from ladder.pipelines.backtest import Backtest
 from ladder.pipelines.predict import Prediction
 from ladder.report import backtest as grids
@@ -15,6 +14,7 @@ from ladder.report import cases, charts, prediction
 from ladder.report.charts import Chart
 from ladder.report.figures import SIMULATED
 from ladder.report.grid import Grid
+from ladder.support.files import write_text
 
 MOST_SUBJECTS_DRAWN = 60
 MOST_LINES = 4

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 
 import polars as pl
 
-from ladder.clock import stamp
 from ladder.pipelines.outlook import Outlook
 from ladder.pipelines.predict import Prediction
 from ladder.report.figures import Row, age, cents, chance, number
 from ladder.report.grid import Columns, Grid
+from ladder.support.clock import stamp
 
 BAR_WIDTH = 30
 LONGEST_QUESTION = 200
 LEAST_SHOWN_CHANCE = 0.001
+MOST_DRIVERS, LEAST_SHIFT, LEAST_WIDENING = 4, 0.05, 0.02
 
 
 @dataclass(frozen=True)
@@ -192,12 +193,38 @@ def _inputs(case: Case) -> Grid:
     return Grid.of("Inputs", columns, case.outlook.evidence.filter(place=case.facts["place"]).iter_rows(named=True))
 
 
+def _drivers(case: Case) -> Grid | None:
+    """The largest few of each kind."""
+    if case.outlook.drivers is None or case.facts["median"] is None:
+        return None
+    own = case.outlook.drivers.filter(place=case.facts["place"])
+    rows = [
+        row
+        for name, least in (("shift", LEAST_SHIFT), ("widening", LEAST_WIDENING))
+        for row in own.filter(pl.col(name).abs() >= least)
+        .sort(pl.col(name).abs(), descending=True)
+        .head(MOST_DRIVERS)
+        .rows(named=True)
+    ]
+    columns: Columns = {
+        "because of": lambda row: row["name"],
+        ">moved by": lambda row: "" if row["shift"] is None else f"{row['shift']:+.1f}°",
+        ">wider by": lambda row: number(row["widening"], "+.0%"),
+    }
+    return Grid.of("What moved the model's forecast", columns, rows)
+
+
 def ladders(prediction: Prediction) -> list[Grid | str]:
     if prediction.task.display.is_yes_no:
         return [*summary(prediction)]
     cases = cases_of(prediction)
     captioned, notes = _with_footnotes(cases)
-    in_full = [grid for case, see_notes in captioned for grid in (_ladder(case, see_notes), _inputs(case))]
+    in_full = [
+        grid
+        for case, see_notes in captioned
+        for grid in (_ladder(case, see_notes), _inputs(case), _drivers(case))
+        if grid
+    ]
     return [orders(cases), *in_full, *notes]
 
 

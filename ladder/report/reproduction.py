@@ -31,7 +31,7 @@ def price_grid(table: pl.DataFrame) -> Grid:
         "entry": lambda row: row["entry"],
         ">ladders": lambda row: row["ladders"],
         ">published vs copy": lambda row: number(row["published"], "+.3f"),
-        ">ours vs copy [95%]": lambda row: with_interval(row, "gain") * (row["entry"] != "copy"),
+        ">ours vs copy [95%]": lambda row: "" if row["entry"] == "copy" else with_interval(row, "gain"),
         ">vs market": lambda row: number(row["over_market"], "+.3f"),
     }
     return Grid.of(f"Price ladders, {FIRST} to {LAST}", columns, table.iter_rows(named=True), SOURCE)

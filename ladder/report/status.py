@@ -26,4 +26,4 @@ def status_grids(status: Status) -> list[Grid | str]:
         ">80% range held [95%]": lambda row: with_interval(row, "coverage", ".0%"),
     }
     record = Grid.of(f"Your live forecasts of the last {RECENT.days} days", scores, status.record.iter_rows(named=True))
-    return [*[SIMULATED] * status.simulated, sources, record]
+    return [SIMULATED, sources, record] if status.simulated else [sources, record]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy
 
-from ladder.arrays import Floats, Ints
+from ladder.support.arrays import Floats, Ints
 
 UPPER_LEVEL = 0.975
 FEWEST_GROUPS = 5

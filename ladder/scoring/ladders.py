@@ -3,7 +3,6 @@
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
 from ladder.entries.forecast import Forecast
 from ladder.market.benchmark import FAIR_RULE, WHY_UNSCORED, EmptyBids, benchmark
 from ladder.market.books import IS_BROKEN
@@ -11,6 +10,7 @@ from ladder.market.market import Market
 from ladder.market.rungs import contains
 from ladder.scoring.proper import log_score
 from ladder.scoring.table import FRESH_MINUTES
+from ladder.support.arrays import Floats, Ints
 from ladder.trading.orders import PaperTrader
 
 SLIPPAGE = 0.01

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats
 from ladder.scoring.table import MARKET, ScoreTable
+from ladder.support.arrays import Bools, Floats
 
 COVERAGES = (50, 80, 90)
 MEASURES = ("direction_right", "answer_mass", "leak_rate")  # which only some tasks and entries have

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints
+from ladder.support.arrays import Floats, Ints
 
 FLOOR = 1e-4
 

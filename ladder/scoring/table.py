@@ -3,9 +3,9 @@
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats
 from ladder.market.books import FRESH_QUOTE
 from ladder.scoring.intervals import Estimate, estimate, estimate_profit
+from ladder.support.arrays import Bools, Floats
 
 CASE = ["date", "subject", "quantity"]
 FRESH_MINUTES = FRESH_QUOTE.total_seconds() / 60
@@ -16,9 +16,16 @@ class ScoreTable:
     def __init__(self, scores: pl.DataFrame, resample: str = "date") -> None:
         """`resample` names the column whose values are resampled whole."""
         self.cases = scores.select(CASE).unique().sort(CASE)
-        numbered = scores.join(self.cases.with_row_index("#"), on=CASE, maintain_order="left")
-        self._entries = {key[0]: part for key, part in numbered.partition_by("entry", as_dict=True).items()}
+        numbered = scores.select(*CASE, "entry").join(self.cases.with_row_index("case"), on=CASE, maintain_order="left")
+        self._scores = scores
+        # For each entry, its lines in the scores and the case of each.
+        self._entries = {
+            entry: (own["line"].to_numpy(), own["case"].to_numpy())
+            for (entry,), own in numbered.select("entry", "case").with_row_index("line").group_by("entry")
+        }
         self._groups = self.cases[resample].rank("dense").to_numpy().astype(int) - 1
+        has_scores = scores.group_by("entry").agg(pl.col("log_score", "ladder_log_score").is_not_null().any())
+        self._on_ladders_only = set(has_scores.filter(~pl.col("log_score"), "ladder_log_score")["entry"])
         self._in_runs = resample == "date"
         self.months = self.cases["date"].dt.strftime("%Y-%m").alias("month")
 
@@ -26,19 +33,21 @@ class ScoreTable:
         return entry in self._entries
 
     def has(self, name: str) -> bool:
-        return any(name in part.columns for part in self._entries.values())
+        return name in self._scores.columns
 
     def covered(self, entry: str) -> Bools:
         result = np.zeros(self.cases.height, bool)
         if entry in self:
-            result[self._entries[entry]["#"].to_numpy()] = True
+            _, cases = self._entries[entry]
+            result[cases] = True
         return result
 
     def column(self, entry: str, name: str, cases: Bools | None = None) -> Floats:
         """A value for every case: NaN where the entry has none, and outside `cases`."""
         result = np.full(self.cases.height, np.nan)
-        if entry in self and name in (part := self._entries[entry]).columns:
-            result[part["#"].to_numpy()] = part[name].cast(pl.Float64).to_numpy()
+        if entry in self and self.has(name):
+            lines, own_cases = self._entries[entry]
+            result[own_cases] = self._scores[name].gather(lines).cast(pl.Float64).to_numpy()
         return result if cases is None else np.where(cases, result, np.nan)
 
     def sound_books(self, entry: str, cases: Bools | None = None) -> Bools:
@@ -52,8 +61,7 @@ class ScoreTable:
     def is_on_ladders_only(self, entry: str) -> bool:
         if entry not in self:
             return entry == MARKET
-        scores = self._entries[entry]
-        return not scores["log_score"].count() and bool(scores["ladder_log_score"].count())
+        return entry in self._on_ladders_only
 
     def gain(self, entry: str, other: str, cases: Bools | None = None) -> Floats:
         """The paired differences in log score. Either side may be the market, and then they are on its ladders."""

@@ -8,8 +8,6 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder import clock
-from ladder.arrays import Ints
 from ladder.entries.entry import Entry
 from ladder.entries.forecast import flags_at
 from ladder.entries.panel import Panel
@@ -20,6 +18,8 @@ from ladder.seal.training import round_store
 from ladder.store.cache import digest
 from ladder.store.database import Store
 from ladder.store.view import View, whole_store
+from ladder.support import clock
+from ladder.support.arrays import Ints
 from ladder.tasks.task import Task
 from ladder.trading.policy import Reason
 
@@ -56,13 +56,13 @@ def _due(task: Task, sealed: Round, store: Store, now: datetime) -> list[tuple[P
     return due
 
 
-def capture(store: Store, task: Task, sealed: Round, *, offline: bool) -> Captured:
+def capture(store: Store, task: Task, sealed: Round) -> Captured:
     """The round has been verified."""
     now, problems, cases = clock.now(), [], []
     due = _due(task, sealed, store, now)
     if not due:
         return Captured(0, [])
-    if not offline:
+    if not task.offline:
         from ladder.pipelines.fetch import fetch_for_prediction
 
         day, read_at = max(case for panel, rows in due for case in panel.cases[rows].select("date", "read_at").rows())

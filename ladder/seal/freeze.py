@@ -10,11 +10,7 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder import clock
-from ladder.arrays import Ints
 from ladder.entries.panel import Panel
-from ladder.errors import InputError, LadderError
-from ladder.files import replacing, write_text
 from ladder.seal.ledger import Ledger
 from ladder.seal.round import PRIVATE, Round, library_versions, sha256
 from ladder.seal.spec import Lock, RoundSpec
@@ -23,6 +19,10 @@ from ladder.store.append import append
 from ladder.store.database import Store
 from ladder.store.tables import FLAGS
 from ladder.store.view import View
+from ladder.support import clock
+from ladder.support.arrays import Ints
+from ladder.support.errors import InputError, LadderError
+from ladder.support.files import replacing, write_text
 from ladder.tasks.task import Task
 
 REGISTERED = "round "  # the start of the name of a flag that holds a spec's path

@@ -4,9 +4,9 @@ import hashlib
 import json
 from typing import Any
 
-from ladder.errors import LadderError
-from ladder.files import write_text
 from ladder.seal.round import Round, sha256
+from ladder.support.errors import LadderError
+from ladder.support.files import write_text
 
 Capture = dict[str, Any]
 

@@ -5,8 +5,8 @@ import subprocess
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from ladder.errors import LadderError
 from ladder.seal.round import Round
+from ladder.support.errors import LadderError
 
 TIMEOUT_SECONDS = 120
 

@@ -10,18 +10,17 @@ from functools import cached_property
 from importlib import metadata
 from pathlib import Path
 
-import ladder
 from ladder.catalog import CATALOG_FILES, shipped_file
 from ladder.entries.entry import Entry
-from ladder.errors import InputError, LadderError
 from ladder.seal.spec import Lock, RoundSpec, read_spec
-from ladder.specs import checked
 from ladder.store.view import View
+from ladder.support.errors import InputError, LadderError
+from ladder.support.specs import checked
 from ladder.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
-PACKAGE = Path(ladder.__file__).parent
+PACKAGE = Path(__file__).parents[1]
 UNSEALED = ("cli", "report", "simulate")  # they neither forecast nor score
 LIBRARIES = (
     "numpy",

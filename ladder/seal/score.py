@@ -8,12 +8,9 @@ from itertools import chain
 import numpy as np
 import polars as pl
 
-from ladder import clock
-from ladder.arrays import Bools, Ints
 from ladder.calibration.records import from_records
 from ladder.entries.entry import Entry, Forecaster
 from ladder.entries.forecast import Forecast
-from ladder.errors import LadderError
 from ladder.pipelines.backtest import Backtest
 from ladder.pipelines.scoring import EVERY_ENTRY, Scorecard
 from ladder.scoring.leaderboard import Lineup
@@ -23,6 +20,9 @@ from ladder.seal.ledger import Ledger
 from ladder.seal.round import Round
 from ladder.store.database import Store
 from ladder.store.view import View
+from ladder.support import clock
+from ladder.support.arrays import Bools, Ints
+from ladder.support.errors import LadderError
 from ladder.tasks.task import Task
 from ladder.trading.policy import Reason
 
@@ -36,12 +36,12 @@ class Scored:
     problems: list[str]
 
 
-def score(store: Store, task: Task, sealed: Round, *, offline: bool) -> Scored:
+def score(store: Store, task: Task, sealed: Round) -> Scored:
     """The round has been verified."""
     spec, ledger, problems = sealed.spec, Ledger(sealed), []
     if not ledger.captures:
         raise LadderError(f"The ledger is empty. Run `ladder seal capture {sealed.spec_path}` after each read.")
-    if not offline:
+    if not task.offline:
         from ladder.pipelines.fetch import fetch_period
 
         problems = fetch_period(store, task, spec.window.first, spec.window.last, spec.read, task.outcome_sources)
@@ -58,7 +58,8 @@ def score(store: Store, task: Task, sealed: Round, *, offline: bool) -> Scored:
         ):
             case, moment = captured.get(key_of(row), (None, ""))
             if case is None:
-                card.left_out[EVERY_ENTRY, "no capture"] += row["read_at"] <= now
+                if row["read_at"] <= now:
+                    card.left_out[EVERY_ENTRY, "no capture"] += 1
             elif is_late(case, datetime.fromisoformat(moment)) and not sealed.lock.dry_run:
                 card.left_out[EVERY_ENTRY, "captured after the deadline"] += 1
             elif case["anchor_sha256"] != anchor_digest(anchor):

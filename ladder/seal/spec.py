@@ -9,7 +9,7 @@ from typing import Annotated, Any, Self
 from pydantic import BeforeValidator, Field, model_validator
 
 from ladder.scoring.intervals import Estimate
-from ladder.specs import Lower, Spec, checked, read_yaml
+from ladder.support.specs import Lower, Spec, checked, read_yaml
 from ladder.tasks.task import Selection, entry_name
 
 _RULE = re.compile(r"(\S+)\s+minus\s+(\S+)\s*:\s*(interval|mean)\s+(above|below)\s+([-+]?\d*\.?\d+)", re.IGNORECASE)

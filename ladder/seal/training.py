@@ -12,12 +12,12 @@ from tempfile import TemporaryDirectory
 
 import polars as pl
 
-from ladder.files import replacing
 from ladder.seal.round import PRIVATE, Round
 from ladder.store.append import append
 from ladder.store.database import Store, open_store
 from ladder.store.tables import FEES, FLAGS, QUOTES, READINGS, RESULTS, RUNGS, TABLES, TIME
 from ladder.store.view import View, whole_store
+from ladder.support.files import replacing
 from ladder.tasks.task import Task
 
 RECENT = timedelta(days=140)  # as far back as any entry looks at readings or ladders

@@ -5,7 +5,7 @@ from datetime import timedelta
 
 import polars as pl
 
-from ladder.arrays import Floats
+from ladder.support.arrays import Floats
 
 
 def quotes_around(rungs: pl.DataFrame, probability: Floats, after_open: Sequence[timedelta]) -> pl.DataFrame:

@@ -8,14 +8,14 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats
 from ladder.calibration.distributions import LogOf, Normal
 from ladder.catalog import Catalog
-from ladder.clock import midnight
+from ladder.catalog.underlyings import Underlying
 from ladder.market.rungs import AT_THE_STRIKES
 from ladder.simulate.market import event_ticker, quotes_around
 from ladder.store.tables import TIME
-from ladder.underlyings import Underlying
+from ladder.support.arrays import Floats
+from ladder.support.clock import midnight
 
 HOUR = timedelta(hours=1)
 LISTED_FOR = 25  # hours

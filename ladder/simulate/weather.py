@@ -8,13 +8,13 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats
 from ladder.calibration.distributions import Normal
 from ladder.catalog import TEMPERATURES, Catalog
 from ladder.market.rungs import AT_HALF_UNITS
 from ladder.simulate.market import event_ticker, quotes_around
 from ladder.store.append import REPORT_DELAY, with_day_end
 from ladder.store.tables import TIME
+from ladder.support.arrays import Floats
 
 HOUR = timedelta(hours=1)
 PUBLICATION_DELAY = 7 * HOUR

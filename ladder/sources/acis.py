@@ -6,12 +6,12 @@ from functools import partial
 
 import polars as pl
 
-from ladder import clock
 from ladder.catalog import TEMPERATURES
 from ladder.sources.http import Reply
 from ladder.sources.jobs import DAY, Context, Fetched, Job, Span
 from ladder.store.append import with_day_end
 from ladder.store.tables import DATE, NUMBER, TEXT
+from ladder.support import clock
 
 
 def parse_history(reply: Reply) -> pl.DataFrame:

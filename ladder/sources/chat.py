@@ -4,10 +4,9 @@ import os
 from pathlib import Path
 from typing import Any
 
-from ladder import extras
-from ladder.errors import LadderError
 from ladder.sources.http import Http, Reply, SourceError
 from ladder.sources.services import load_services
+from ladder.support.errors import LadderError
 
 SERVICE = "llm"
 
@@ -26,7 +25,8 @@ def _message(reply: Reply) -> dict[str, Any]:
 
 
 class Chat:
-    def __init__(self, home: Path) -> None:
+    def __init__(self, home: Path, offline: bool) -> None:
+        self._offline = offline
         service = load_services(home)[SERVICE]
         self.address = os.environ.get("OPENAI_BASE_URL") or service.urls[0]
         self._http = Http({SERVICE: service.model_copy(update={"urls": [self.address]})})
@@ -35,7 +35,7 @@ class Chat:
         self._http.close()
 
     def complete(self, request: dict[str, Any]) -> dict[str, Any]:
-        if extras.offline.get():
+        if self._offline:
             raise LadderError(f"A reply of {request['model']} is not in the cache. Run once without --offline.")
         key = os.environ.get("OPENAI_API_KEY", "").strip()
         try:

@@ -14,18 +14,23 @@ FIRST_EXTREMES = datetime(2024, 11, 13, tzinfo=UTC)
 AIFS_TRIAL = datetime(2025, 2, 9, 12, tzinfo=UTC)
 AIFS_SINGLE = datetime(2025, 2, 25, 6, tzinfo=UTC)
 _PARAMETERS = {"instant": "2t", "max": "mx2t3", "min": "mn2t3"}
-_ROOT = "http://root"
 
 
 def file_path(model: str, run: datetime, step: int) -> str:
-    """ecmwf-opendata knows the layout. Only its addresses are used: its transfers have no timeout."""
-    from ecmwf.opendata import Client
+    """ecmwf-opendata knows the layout. The transfers are ladder's own: the library's have no timeout, and print."""
+    from ecmwf.opendata.client import HOURLY_PATTERN, Client
 
     logging.getLogger("ecmwf.opendata").setLevel(logging.ERROR)
-    is_aifs = model == "aifs"
-    client = Client(_ROOT, "aifs-single" if is_aifs else "ifs", beta=is_aifs and AIFS_TRIAL <= run < AIFS_SINGLE)
-    (url,) = client._get_urls(date=f"{run:%Y%m%d}", time=run.hour, step=step, type="fc", stream="oper").urls
-    return (url.replace("aifs-single", "aifs") if run < AIFS_TRIAL else url).removeprefix(f"{_ROOT}/")
+    client = Client("google", "aifs-single" if model == "aifs" else "ifs")
+    for_url, _ = client.prepare_request(date=f"{run:%Y%m%d}", time=run.hour, step=step, type="fc", stream="oper")
+    parts = {name: value for name, (value,) in for_url.items()}
+    parts |= {"_yyyymmdd": f"{run:%Y%m%d}", "_H": f"{run:%H}", "_yyyymmddHHMMSS": f"{run:%Y%m%d%H%M%S}"}
+    parts["_stream"] = client.patch_stream(parts)
+    if model == "aifs" and run < AIFS_TRIAL:
+        parts["model"] = "aifs"
+    elif model == "aifs" and run < AIFS_SINGLE:
+        parts["resol"] += "/experimental"
+    return HOURLY_PATTERN.format(**parts, _url="", _levfile="", _extension="grib2").lstrip("/")
 
 
 def byte_ranges(index: str, fields: Sequence[Field]) -> list[tuple[int, int]]:
@@ -52,8 +57,6 @@ class _Ecmwf(GriddedModel):
 
 
 class Ifs(_Ecmwf):
-    name = "ifs"
-
     def steps(self, run: datetime) -> Sequence[int]:
         return range(0, 145, 3)
 
@@ -63,8 +66,6 @@ class Ifs(_Ecmwf):
 
 class Aifs(_Ecmwf):
     """It has no extremes, and six-hourly values miss the afternoon peak: its raw highs run cold."""
-
-    name = "aifs"
 
     def steps(self, run: datetime) -> Sequence[int]:
         return range(0, 361, 6)

@@ -1,33 +1,25 @@
 """GFS at 0.25° from NOAA's cloud buckets."""
 
-import runpy
 from collections.abc import Sequence
 from datetime import UTC, datetime
-from functools import cache, partial
-from importlib.metadata import distribution
-from types import SimpleNamespace
-from typing import Any
-from urllib.parse import urlsplit
+from functools import partial
+from pathlib import Path
 
 from ladder.sources.day_cover import restarting_windows
 from ladder.sources.grib import Field
 from ladder.sources.gridded import GriddedModel, Sample
+from ladder.sources.herbie_paths import bucket_path
 
 FIRST_ATMOS_RUN = datetime(2021, 3, 22, 12, tzinfo=UTC)
 
-
-@cache
-def _template() -> Any:
-    # Only the file that knows the layout: importing herbie takes two seconds, prints, and writes to ~/.config.
-    return runpy.run_path(str(distribution("herbie-data").locate_file("herbie/models/gfs.py")))["gfs"].template
+PRODUCT = "pgrb2.0p25"
 
 
-def file_path(run: datetime, step: int) -> str:
-    request = SimpleNamespace(date=run.replace(tzinfo=None), product="pgrb2.0p25", fxx=step, get_remoteFileName="")
-    _template()(request)
-    path = urlsplit(request.SOURCES["aws"]).path.lstrip("/")
-    # Herbie starts the atmos folder two runs late.
-    return path.replace("/gfs.t", "/atmos/gfs.t") if run >= FIRST_ATMOS_RUN and "/atmos/" not in path else path
+def file_path(cache_folder: Path, run: datetime, step: int) -> str:
+    path = bucket_path(cache_folder, "gfs", PRODUCT, run, step)
+    if run >= FIRST_ATMOS_RUN and "/atmos/" not in path:  # Herbie starts that folder two runs late
+        return path.replace("/gfs.t", "/atmos/gfs.t")
+    return path
 
 
 def _description(field: Field) -> str:
@@ -46,7 +38,6 @@ def byte_ranges(index: str, fields: Sequence[Field]) -> list[tuple[int, int | No
 
 
 class Gfs(GriddedModel):
-    name = "gfs"
     service = "gfs"
     message_bytes = 0.6e6
 
@@ -59,7 +50,7 @@ class Gfs(GriddedModel):
     def download(self, run: datetime, fields: Sequence[Field]) -> list[Sample]:
         http, step = self.context.http, fields[0].end
         template = http.services[self.service].path
-        path = template.format(run=run, step=step) if template else file_path(run, step)
+        path = template.format(run=run, step=step) if template else file_path(self.context.cache, run, step)
         ranges = http.get(self.service, f"{path}.idx", lambda reply: byte_ranges(reply.text, fields))
         return [
             http.get(self.service, path, partial(self.sample, run, field), byte_range=span)

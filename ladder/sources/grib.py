@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints
+from ladder.support.arrays import Floats, Ints
 
 KELVIN = 273.15
 _DEFINITIONS = threading.Lock()  # eccodes loads its definition files on first use

@@ -11,27 +11,27 @@ from itertools import groupby, islice
 import numpy as np
 import polars as pl
 
-from ladder import clock
-from ladder.arrays import Floats
-from ladder.sources import schedule
 from ladder.sources.day_cover import Cover, cover
 from ladder.sources.grib import Field, Sampler
 from ladder.sources.http import NotPublished, Reply, SourceError
-from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Span, missed
+from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Reader, Span, missed
+from ladder.sources.models import LATEST_START_FOR_HIGH, PARTIAL, WeatherModel
+from ladder.support import clock
+from ladder.support.arrays import Floats
 
 RUNS_TO_TRY = 3
 
 Sample = tuple[Floats, datetime | None]  # °C at each station, and when the file was last modified
 
 
-class GriddedModel(ABC):
-    name: str
+class GriddedModel(Reader, ABC):
     service: str
     message_bytes: float
     kept_for: timedelta | None = None
 
-    def __init__(self, context: Context) -> None:
-        self.context, self.stations = context, context.catalog.stations
+    def __init__(self, context: Context, model: WeatherModel) -> None:
+        super().__init__(context, model)
+        self.name, self.stations = model.name, context.catalog.stations
         self.sampler = Sampler(np.array([(each.latitude, each.longitude) for each in self.stations.values()]))
         self.places_key = f"{zlib.crc32(self.sampler.places.tobytes()):08x}"
 
@@ -48,12 +48,12 @@ class GriddedModel(ABC):
     def sample(self, run: datetime, field: Field, reply: Reply) -> Sample:
         return self.sampler.celsius(reply.content, run, field), reply.modified
 
-    def jobs(self, day: date, read_at: datetime) -> Iterator[Job]:
+    def run_jobs(self, day: date, read_at: datetime) -> Iterator[Job]:
         """For the newest run that covers the whole day, and, once the day has begun, a newer one for its high."""
         start = min(station.day_start(day) for station in self.stations.values())
         choices = [
-            tuple(islice(schedule.runs_known(self.name, read_at, started_by), RUNS_TO_TRY))
-            for started_by in (start, start + schedule.LATEST_START_FOR_HIGH)
+            tuple(islice(self.model.runs_known(read_at, started_by), RUNS_TO_TRY))
+            for started_by in (start, start + LATEST_START_FOR_HIGH)
         ]
         for runs in dict.fromkeys(choices):
             if untried := self._untried(day, read_at, runs):
@@ -121,20 +121,21 @@ class GriddedModel(ABC):
                     {f: values[place] for f, (values, _) in zip(fields, samples, strict=True)}
                 )
                 whole = run <= station.day_start(day)
-                rows.append((key, "high", round(station.from_celsius(high), 2), None if whole else schedule.PARTIAL))
-                rows += [(key, "low", round(station.from_celsius(low), 2), None)] * whole
+                rows.append((key, "high", round(station.from_celsius(high), 2), None if whole else PARTIAL))
+                if whole:
+                    rows.append((key, "low", round(station.from_celsius(low), 2), None))
         schema = {"station": pl.String, "quantity": pl.String, "value": pl.Float64, "note": pl.String}
         return pl.DataFrame(rows, schema, orient="row").with_columns(
             date=day,
             model=pl.lit(self.name),
-            feed=pl.lit(schedule.FEEDS[self.name]),
+            feed=pl.lit(self.model.feed),
             run_time=run,
             available_at=self._available_at(run, [modified for _, modified in samples if modified]),
         )
 
     def _available_at(self, run: datetime, modified: list[datetime]) -> datetime:
         """The schedule's time, unless the run is known to have been late."""
-        due = schedule.published(self.name, run)
+        due = self.model.published(run)
         if self.context.coverage.missed_at(self.name, run.isoformat()):
             return clock.now()
         # A much later time is that of a mirror's copy, not of the publication.

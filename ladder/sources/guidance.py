@@ -7,16 +7,14 @@ from functools import partial
 
 import polars as pl
 
-from ladder import clock
-from ladder.sources import bulletin, schedule
+from ladder.sources import bulletin
 from ladder.sources.http import NotPublished, Reply, SourceError
 from ladder.sources.iem import iem_time, read_csv
-from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Span, missed
+from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Reader, Span, missed
+from ladder.sources.models import PARTIAL, WeatherModel
 from ladder.store.append import with_day_end
 from ladder.store.tables import NUMBER, TIME
-
-_IEM_NAMES = {"nbm": "NBS", "mos": "GFS"}
-_BYTES_PER_DAY = {"nbm": 11_700, "mos": 7_200}
+from ladder.support import clock
 
 
 def parse_guidance(reply: Reply) -> pl.DataFrame:
@@ -30,28 +28,31 @@ def parse_guidance(reply: Reply) -> pl.DataFrame:
     )
 
 
-class Guidance:
-    def __init__(self, context: Context, model: str) -> None:
-        self.context, self.model = context, model
+class Guidance(Reader):
+    iem_name: str
+    bytes_per_day: int
+
+    def __init__(self, context: Context, model: WeatherModel) -> None:
+        super().__init__(context, model)
         self.stations = [key for key, station in context.catalog.stations.items() if station.climate_report]
-        self._newest = next(schedule.runs_known(model, context.now))
+        self._newest = next(model.runs_known(context.now))
         self._bulletin: pl.DataFrame | SourceError | None = None
         self._lock = threading.Lock()
 
-    def jobs(self, first: date, last: date) -> Iterator[Job]:
+    def period_jobs(self, first: date, last: date) -> Iterator[Job]:
         """Spans are of run times. A run reaches three days ahead."""
         end = min(clock.midnight(last + DAY), self._newest + HOUR)
         for station in self.stations:
             for span in self.context.coverage.gaps(
-                self.model, Span(station, clock.midnight(first - 3 * DAY), end), 366 * DAY
+                self.model.name, Span(station, clock.midnight(first - 3 * DAY), end), 366 * DAY
             ):
-                size = (span.end - span.start) / DAY * _BYTES_PER_DAY[self.model]
-                yield Job(self.model, "iem", size, partial(self._fetch, span), min(span.end.date() + DAY, last))
+                size = (span.end - span.start) / DAY * self.bytes_per_day
+                yield Job(self.model.name, "iem", size, partial(self._fetch, span), min(span.end.date() + DAY, last))
 
     def _fetch(self, span: Span) -> Fetched:
         result, rows = Fetched(), pl.DataFrame(schema=bulletin.GUIDANCE)
         is_current = span.end > self._newest
-        query = {"station": span.item, "model": _IEM_NAMES[self.model], "format": "csv"}
+        query = {"station": span.item, "model": self.iem_name, "format": "csv"}
         times = {"sts": iem_time(span.start), "ets": iem_time(span.end - HOUR)}
         try:
             rows = self.context.http.get("iem", "cgi-bin/request/mos.py", parse_guidance, params=query | times)
@@ -86,15 +87,11 @@ class Guidance:
         return pl.DataFrame(schema=bulletin.GUIDANCE)
 
     def _download_bulletin(self) -> pl.DataFrame:
-        if self.model != "nbm":
-            raise NotPublished("there is no other source")
-        path = bulletin.file_path(self._newest)
-        rows = self.context.http.get("nbm", path, lambda reply: bulletin.parse_bulletin(reply.text, self.stations))
-        return rows.filter(runtime=self._newest)
+        raise NotPublished("there is no other source")
 
     def _available_at(self, station: str, run: datetime) -> datetime:
-        was_late = self.context.coverage.missed_at(self.model, f"{station} {run.isoformat()}")
-        return clock.now() if was_late else schedule.published(self.model, run)
+        was_late = self.context.coverage.missed_at(self.model.name, f"{station} {run.isoformat()}")
+        return clock.now() if was_late else self.model.published(run)
 
     def _as_forecasts(self, key: str, rows: pl.DataFrame) -> pl.DataFrame:
         """The column for 00Z holds the high of the day before, and that for 12Z the low of its own day."""
@@ -107,8 +104,8 @@ class Guidance:
                 "station",
                 date=(pl.col("ftime") - HOUR).dt.date(),
                 quantity=pl.when(hour == 0).then(pl.lit("high")).otherwise(pl.lit("low")),
-                model=pl.lit(self.model),
-                feed=pl.lit(schedule.FEEDS[self.model]),
+                model=pl.lit(self.model.name),
+                feed=pl.lit(self.model.feed),
                 value=station.from_fahrenheit(pl.col("extreme")),
                 spread=pl.when(pl.col("spread") >= 0).then("spread") / station.fahrenheit_per_degree,
                 run_time="runtime",
@@ -117,5 +114,20 @@ class Guidance:
         times = {run: self._available_at(key, run) for run in rows["run_time"].unique()}
         return with_day_end(rows, self.context.catalog).with_columns(
             available_at=pl.col("run_time").replace_strict(times, return_dtype=TIME),
-            note=pl.when(pl.col("run_time") > pl.col("day_end") - DAY).then(pl.lit(schedule.PARTIAL)),
+            note=pl.when(pl.col("run_time") > pl.col("day_end") - DAY).then(pl.lit(PARTIAL)),
         )
+
+
+class Nbm(Guidance):
+    iem_name = "NBS"
+    bytes_per_day = 11_700
+
+    def _download_bulletin(self) -> pl.DataFrame:
+        path = bulletin.file_path(self._newest)
+        rows = self.context.http.get("nbm", path, lambda reply: bulletin.parse_bulletin(reply.text, self.stations))
+        return rows.filter(runtime=self._newest)
+
+
+class Mos(Guidance):
+    iem_name = "GFS"
+    bytes_per_day = 7_200

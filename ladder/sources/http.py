@@ -15,8 +15,8 @@ import httpx
 import stamina
 from polars.exceptions import PolarsError
 
-from ladder.errors import LadderError
 from ladder.sources.services import Service
+from ladder.support.errors import LadderError
 
 T = TypeVar("T")
 

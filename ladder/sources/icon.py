@@ -6,12 +6,12 @@ from functools import partial
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints
-from ladder.files import replacing
 from ladder.sources.day_cover import restarting_windows
 from ladder.sources.grib import Field, nearest_cells, read_values
 from ladder.sources.gridded import GriddedModel, Sample
 from ladder.sources.http import Reply
+from ladder.support.arrays import Floats, Ints
+from ladder.support.files import replacing
 
 _PARAMETERS = {"instant": "T_2M", "max": "TMAX_2M", "min": "TMIN_2M"}
 
@@ -21,7 +21,6 @@ def file_path(parameter: str, run: datetime, step: int) -> str:
 
 
 class Icon(GriddedModel):
-    name = "icon"
     service = "dwd"
     message_bytes = 3.3e6
     kept_for = timedelta(hours=24)

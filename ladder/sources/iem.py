@@ -6,12 +6,12 @@ from functools import partial
 
 import polars as pl
 
-from ladder import clock
 from ladder.catalog import TEMPERATURES, Station
 from ladder.sources.http import Reply
 from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Span, Stage
 from ladder.store.tables import DATE, NUMBER, TEXT, TIME
 from ladder.store.truth import CLIMATE_REPORT
+from ladder.support import clock
 
 REPORT_DUE = 5 * HOUR  # after the climate day
 OPEN_TO_LATE_REPORTS = 7 * DAY

@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import polars as pl
 
 from ladder.catalog import Catalog
+from ladder.sources.models import WeatherModel
 from ladder.store.tables import FETCHES
 from ladder.store.view import View
 
@@ -94,3 +95,18 @@ class Context:
     catalog: Catalog
     cache: Path
     now: datetime
+
+
+class Reader:
+    """Downloads one weather model: a run at a time, or many days at once."""
+
+    def __init__(self, context: Context, model: WeatherModel) -> None:
+        self.context, self.model = context, model
+
+    def run_jobs(self, day: date, read_at: datetime) -> Iterator[Job]:
+        """For what one read should know of one day."""
+        return iter(())
+
+    def period_jobs(self, first: date, last: date) -> Iterator[Job]:
+        """For every run that bears on some days."""
+        return iter(())

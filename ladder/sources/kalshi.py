@@ -10,11 +10,11 @@ from urllib.parse import quote
 
 import polars as pl
 
-from ladder import clock
 from ladder.sources.http import NotPublished, Reply, SourceError
 from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Span, Stage
 from ladder.sources.kalshi_replies import book_rows, candle_rows, rung_rows
 from ladder.store.tables import FEES, QUOTES
+from ladder.support import clock
 
 SOURCE = "kalshi"
 SETTLED_BY = timedelta(hours=39)  # from a date's midnight UTC

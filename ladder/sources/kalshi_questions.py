@@ -6,11 +6,11 @@ from urllib.parse import quote
 
 import polars as pl
 
-from ladder import clock
 from ladder.sources.http import NotPublished, Reply
 from ladder.sources.jobs import Context, Fetched, Job, Stage
 from ladder.sources.kalshi import SOURCE
 from ladder.sources.kalshi_replies import book_rows
+from ladder.support import clock
 
 __all__ = ["SOURCE", "question_job"]
 

@@ -7,8 +7,7 @@ from typing import Any
 
 import polars as pl
 
-from ladder.store.formats import STRIKE_TYPES
-from ladder.store.strikes import strikes_from_rules
+from ladder.store.strikes import STRIKE_TYPES, strikes_from_rules
 from ladder.store.tables import QUOTES, RESULTS, RUNGS, TIME
 
 Market = dict[str, Any]

@@ -9,26 +9,21 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder import clock
-from ladder.sources import schedule
 from ladder.sources.http import NotPublished, Reply
 from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Span
+from ladder.sources.models import MODELS
 from ladder.store.tables import DATE, NUMBER, TEXT, TIME
+from ladder.support import clock
 
 FEED = "open-meteo"
 PREVIOUS_FEEDS = {f"{FEED}-day{days}": days for days in range(1, 8)}
-MODEL_IDS = {
-    "aifs": "ecmwf_aifs025_single",
-    "ifs": "ecmwf_ifs025",
-    "gfs": "gfs_global",  # gfs_seamless mixes in HRRR
-    "icon": "icon_global",
-    "nbm": "ncep_nbm_conus",
-}
+MODEL_IDS = {model.name: model.open_meteo_id for model in MODELS.values() if model.open_meteo_id}
 KEY_VARIABLE = "LADDER_OPEN_METEO_KEY"
 INGEST_DELAY = timedelta(minutes=45)
 LONGEST_DELAY = 8 * HOUR
 FIRST_SINGLE_RUN = date(2026, 4, 2)
 DAYS_AT_ONCE = 92
+DAYS_PER_CALL = 140  # of one variable at one place: what the free tier counts as one request
 
 
 def hourly_series(reply: Reply, variable: str) -> list[dict[datetime, float]]:
@@ -57,10 +52,10 @@ class OpenMeteo:
             yield Job(FEED, FEED, self._size(days), work, max(days))
 
     def single_run_jobs(self, day: date, read_at: datetime) -> Iterator[Job]:
-        if self.model not in schedule.ERAS or day <= FIRST_SINGLE_RUN:
+        if self.model not in MODELS or day <= FIRST_SINGLE_RUN:
             return
         start = min(station.day_start(day) for station in self.stations.values())
-        run = next(schedule.runs_known(self.model, read_at - INGEST_DELAY, start))
+        run = next(MODELS[self.model].runs_known(read_at - INGEST_DELAY, start))
         span = Span(f"{day} {self._item}", run, run + HOUR)
         if self.context.coverage.lacks(FEED, span):
             query = {"run": f"{run:%Y-%m-%dT%H:%M}", "forecast_days": (day - run.date()).days + 2}
@@ -72,7 +67,7 @@ class OpenMeteo:
         except NotPublished:
             settled = span.start < self.context.now - DAY
             return Fetched(
-                {}, [span] * settled, [f"the {span.start:%Y-%m-%d %H}Z run of {self.model} is not published"]
+                {}, [span] if settled else [], [f"the {span.start:%Y-%m-%d %H}Z run of {self.model} is not published"]
             )
 
     def previous_run_jobs(self, feed: str, first: date, last: date) -> Iterator[Job]:
@@ -103,7 +98,7 @@ class OpenMeteo:
             "v1/forecast",
             lambda reply: self._extremes(hourly_series(reply, variable), feed, days, run),
             params=query | ({"apikey": key} if key else {}),
-            cost=len(self.stations) * max(1, len(days) / 140) * (not key),
+            cost=0 if key else len(self.stations) * max(1, len(days) / DAYS_PER_CALL),
             host=lambda base: base.replace("://", "://customer-") if key and base.endswith(".open-meteo.com") else base,
         )
         return Fetched(
@@ -122,7 +117,7 @@ class OpenMeteo:
                     # Each hour comes from a run that began that many days before it, so the last hour decides.
                     known = station.day_end(day) - PREVIOUS_FEEDS[feed] * DAY + LONGEST_DELAY
                 else:
-                    known = schedule.published(self.model, run) + INGEST_DELAY if run else now
+                    known = MODELS[self.model].published(run) + INGEST_DELAY if run else now
                 if np.isfinite(values).all():
                     for quantity, value in (("high", values.max()), ("low", values.min())):
                         rows.append((key, day, quantity, round(station.from_celsius(value), 2), known))

@@ -6,8 +6,8 @@ from typing import Annotated
 from pydantic import Field
 
 from ladder.catalog import merged
-from ladder.errors import unknown
-from ladder.specs import Spec, checked, read_yaml
+from ladder.support.errors import unknown
+from ladder.support.specs import Spec, checked, read_yaml
 
 
 class Service(Spec):

@@ -7,10 +7,10 @@ from urllib.parse import quote
 
 import polars as pl
 
-from ladder import clock
 from ladder.sources.http import Reply
 from ladder.sources.jobs import DAY, Context, Fetched, Job, Span, Stage
 from ladder.store.tables import BARS, NUMBER, TIME
+from ladder.support import clock
 
 REACH = 729 * DAY
 OVERLAP = timedelta(hours=3)

@@ -1,1 +1,1 @@
-"""The SQLite store, its as-of view, import and export."""
+"""Tables, and the as-of view."""

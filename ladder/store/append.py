@@ -5,11 +5,11 @@ from datetime import timedelta
 
 import polars as pl
 
-from ladder import clock
 from ladder.catalog import Catalog
 from ladder.store.database import Store
 from ladder.store.tables import FLAGS, OUTCOMES, TABLES, TIME, Table
 from ladder.store.view import EPOCH, whole_store
+from ladder.support import clock
 
 REPORT_DELAY = timedelta(hours=6)
 READING_DELAY = timedelta(minutes=15)

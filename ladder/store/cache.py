@@ -4,8 +4,8 @@ import hashlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from ladder import progress
 from ladder.store.database import connect
+from ladder.support import progress
 
 
 def digest(*parts: object, data: bytes = b"") -> bytes:

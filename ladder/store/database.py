@@ -2,6 +2,7 @@
 
 import os
 import sqlite3
+import threading
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from itertools import chain, islice
@@ -10,8 +11,8 @@ from typing import Any
 
 import polars as pl
 
-from ladder.errors import LadderError
 from ladder.store.tables import DATE, TABLES, TIME, Schema, Table
+from ladder.support.errors import LadderError
 
 FORMAT_VERSION = 1
 LOCK_WAIT_SECONDS = 120
@@ -42,6 +43,7 @@ class Store:
         self.home = home
         self.mirror_folder = home / "cache" / "tables"
         self._connection = connection
+        self._lock = threading.RLock()  # threads may read, one at a time
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
@@ -56,18 +58,21 @@ class Store:
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Reads inside see the store at one moment, whoever else is writing."""
-        self._connection.execute("SAVEPOINT snapshot")
-        try:
-            yield
-        finally:
-            if self._connection.in_transaction:
-                self._connection.execute("RELEASE snapshot")
+        with self._lock:
+            self._connection.execute("SAVEPOINT snapshot")
+            try:
+                yield
+            finally:
+                if self._connection.in_transaction:
+                    self._connection.execute("RELEASE snapshot")
 
     def rows(self, sql: str, parameters: Sequence[object]) -> list[Any]:
-        return self._connection.execute(sql, parameters).fetchall()
+        with self._lock:
+            return self._connection.execute(sql, parameters).fetchall()
 
     def query(self, sql: str, parameters: Sequence[object], schema: Schema) -> pl.DataFrame:
-        return _frame(self._connection.execute(sql, parameters), schema)
+        with self._lock:
+            return _frame(self._connection.execute(sql, parameters), schema)
 
     def insert(self, table: Table, rows: pl.DataFrame) -> None:
         """Inserts rows whose keys are new. `append` is the way in for everything else."""
@@ -113,7 +118,9 @@ def connect(path: Path) -> Iterator[sqlite3.Connection]:
     except OSError as error:
         raise LadderError(f"Cannot create {path.parent}: {error.strerror}. {_ADVICE['CANTOPEN']}") from error
     try:
-        with closing(sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None)) as connection:
+        with closing(
+            sqlite3.connect(path, timeout=LOCK_WAIT_SECONDS, isolation_level=None, check_same_thread=False)
+        ) as connection:
             yield connection
     except sqlite3.DatabaseError as error:
         kind = getattr(error, "sqlite_errorname", "SQLITE_").split("_")[1]

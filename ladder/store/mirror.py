@@ -12,11 +12,11 @@ from datetime import date, datetime
 
 import polars as pl
 
-from ladder import progress
-from ladder.errors import LadderError
-from ladder.files import replacing
 from ladder.store.database import Store
 from ladder.store.tables import DATE, TEXT, Table
+from ladder.support import progress
+from ladder.support.errors import LadderError
+from ladder.support.files import replacing
 
 CHECK_BYTES = 4
 

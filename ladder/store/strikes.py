@@ -1,7 +1,8 @@
-"""Strikes for old markets, which state their bounds only in the rules."""
+"""The kinds of strike, and strikes for old markets, which state their bounds only in the rules."""
 
 import re
 
+STRIKE_TYPES = ("between", "greater", "greater_or_equal", "less", "less_or_equal")
 _NUMBER = r"\$?([-−]?\d+(?:,\d{3})*(?:\.\d+)?)"
 _BETWEEN = re.compile(rf"between {_NUMBER}\s*(?:°F?|degrees)?\s*(?:-|–|and|to)\s*{_NUMBER}", re.IGNORECASE)
 _ONE_SIDED = re.compile(rf"(greater|less) than (or equal to )?{_NUMBER}", re.IGNORECASE)

@@ -10,7 +10,7 @@ import polars as pl
 
 from ladder.store import mirror
 from ladder.store.database import Store
-from ladder.store.tables import FLAGS, QUOTES, TIME, Table
+from ladder.store.tables import DATE, FLAGS, QUOTES, TIME, Table
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
@@ -149,6 +149,11 @@ class View:
             {"quote_time": TIME} | QUOTES.values,
         )
         return wanted.hstack(quotes if self.shows_quotes else quotes.clear(quotes.height))
+
+    def months(self, *tables: Table) -> list[date]:
+        """The first day of each month in which some mirrored tables have a row, whenever it became known."""
+        sql = "SELECT DISTINCT month FROM stamps WHERE name IN (SELECT value FROM json_each(?))"
+        return self.store.query(sql, [json.dumps([table.name for table in tables])], {"month": DATE})["month"].to_list()
 
     def flags(self) -> dict[str, str]:
         return dict(self.current(FLAGS).select("name", "value").iter_rows())

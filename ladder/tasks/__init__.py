@@ -3,17 +3,17 @@
 from importlib import import_module
 
 from ladder.catalog import Catalog
-from ladder.errors import unknown
+from ladder.support.errors import unknown
 from ladder.tasks.task import Selection, Task
 
 TASKS = {"weather": "WeatherTask", "prices": "PriceTask", "questions": "QuestionTask"}
 
 
-def make_task(name: str, catalog: Catalog, selection: Selection) -> Task:
+def make_task(name: str, catalog: Catalog, selection: Selection, *, offline: bool = False) -> Task:
     if name not in TASKS:
         raise unknown("task", name, TASKS)
     # Imported by name, so that one task's libraries cost the others nothing.
-    return getattr(import_module(f"ladder.tasks.{name}.task"), TASKS[name])(catalog, selection)
+    return getattr(import_module(f"ladder.tasks.{name}.task"), TASKS[name])(catalog, selection, offline)
 
 
 def tasks_with_ladders(catalog: Catalog) -> list[Task]:

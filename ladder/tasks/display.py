@@ -1,12 +1,14 @@
 """How a task's cases are put to a trader."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from datetime import date, datetime
 from typing import Any
 
+import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
+from ladder.support.arrays import Floats, Ints
 
 
 class Display(ABC):
@@ -41,6 +43,20 @@ class Display(ABC):
     def evidence(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
         """The inputs shown beside a ladder: `place`, `name`, `value`, `available_at`, `note` and more."""
         return pl.DataFrame(schema={"place": pl.Int64, "name": pl.String, "note": pl.String})
+
+    def drivers(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        """What moved the leading entry's forecasts: see `drivers_table`."""
+        return drivers_table({}, {})
+
+
+def drivers_table(shifts: Mapping[str, Floats], log_widenings: Mapping[str, Floats]) -> pl.DataFrame:
+    """A row for each case's `place` and predictor's `name`: its `shift` of the mean, or its `widening` of the scale."""
+    schema = {"place": pl.Int64, "name": pl.String, "shift": pl.Float64, "widening": pl.Float64}
+    moved = [(place, name, each, None) for name, values in shifts.items() for place, each in enumerate(values)]
+    widened = [
+        (place, name, None, each) for name, logs in log_widenings.items() for place, each in enumerate(np.expm1(logs))
+    ]
+    return pl.DataFrame([*moved, *widened], schema, orient="row")
 
 
 def finite(bound: pl.Expr) -> pl.Expr:

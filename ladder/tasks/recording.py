@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Distribution
 from ladder.calibration.records import Record, as_whole_number_records
+from ladder.support.arrays import Floats, Ints
 
 CAPTURE_WITHIN = timedelta(hours=2)  # of the read
 

@@ -13,11 +13,11 @@ from ladder.entries import foundation
 from ladder.entries.custom import custom_method
 from ladder.entries.entry import Entry, Forecaster, model_entry
 from ladder.entries.panel import Panel
-from ladder.errors import InputError, unknown
 from ladder.market.market import Market
 from ladder.market.rungs import AT_THE_STRIKES, StrikeEdges
 from ladder.store.tables import Table
 from ladder.store.view import View
+from ladder.support.errors import InputError, unknown
 from ladder.tasks.display import Display
 from ladder.tasks.recording import Recording
 
@@ -92,8 +92,9 @@ class Task(ABC):
     display: Display
     recording = Recording()
 
-    def __init__(self, catalog: Catalog, selection: Selection) -> None:
-        self.catalog, self.selection = catalog, selection
+    def __init__(self, catalog: Catalog, selection: Selection, offline: bool) -> None:
+        """When `offline`, nothing is downloaded for it, not even a model's weights."""
+        self.catalog, self.selection, self.offline = catalog, selection, offline
         self.subjects = self._chosen_subjects(selection.subjects)
         if selection.quantity:
             if selection.quantity not in self.quantities:
@@ -149,6 +150,6 @@ class Task(ABC):
 
     def _entry_by_name(self, name: str, others: list[str]) -> Entry:
         """One that is run only when it is asked for."""
-        if method := foundation.foundation_method(name):
+        if method := foundation.foundation_method(name, offline=self.offline):
             return model_entry(name, method)
         raise unknown("entry", name, [*others, *foundation.NAMES, "or FILE.py:NAME"])

@@ -2,8 +2,8 @@
 
 import polars as pl
 
-from ladder.arrays import Floats
 from ladder.market.books import Books
+from ladder.support.arrays import Floats
 from ladder.trading.fees import taker_fees
 
 

@@ -4,8 +4,8 @@ from decimal import ROUND_CEILING, Decimal
 
 import numpy as np
 
-from ladder.arrays import Floats
 from ladder.catalog import Fees
+from ladder.support.arrays import Floats
 
 
 def _exact(number: float) -> Decimal:

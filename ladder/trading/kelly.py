@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from ladder.arrays import Floats
+from ladder.support.arrays import Floats
 
 SWEEPS = 80
+SETTLED = 0.001  # contracts
+TINY = 1e-12
 
 
 def kelly_contracts(chance: Floats, wealth: Floats, profit: Floats, most: Floats) -> Floats:
@@ -19,11 +21,11 @@ def kelly_contracts(chance: Floats, wealth: Floats, profit: Floats, most: Floats
             returns = profit[:, offer] / wealth
             newton = (chance * returns).sum(axis=1) / (chance * returns**2).sum(axis=1)
             # Never more than half way to ruin in any outcome.
-            step = newton.clip(-0.5 / returns.max(axis=1).clip(1e-12), 0.5 / (-returns.min(axis=1)).clip(1e-12))
+            step = newton.clip(-0.5 / returns.max(axis=1).clip(TINY), 0.5 / (-returns.min(axis=1)).clip(TINY))
             step = (contracts[:, offer] + step).clip(0, most[:, offer]) - contracts[:, offer]
             contracts[:, offer] += step
             wealth += step[:, None] * profit[:, offer]
             moved = max(moved, np.abs(step).max())
-        if moved < 1e-3:
+        if moved < SETTLED:
             break
     return contracts

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools
 from ladder.entries.forecast import Caution, Forecast
 from ladder.market.books import IS_BROKEN, Books
+from ladder.support.arrays import Bools
 from ladder.trading.edge import best_sides, offers
 from ladder.trading.fees import taker_fees
 from ladder.trading.policy import reasons_not_to_trade

@@ -5,9 +5,9 @@ from enum import Enum
 
 import polars as pl
 
-from ladder.arrays import Bools
 from ladder.entries.forecast import Caution, Forecast
 from ladder.market.books import FRESH_QUOTE, HAS_PRICES, Books
+from ladder.support.arrays import Bools
 
 
 class Reason(Enum):

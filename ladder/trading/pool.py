@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints
 from ladder.calibration import pool as log_pool
 from ladder.calibration.distributions import Pieces, Tabulated, Warped
 from ladder.calibration.pool import PoolPrior, Powers
@@ -17,6 +16,7 @@ from ladder.calibration.within_quotes import ladder_sums, within_quotes
 from ladder.entries.entry import Entry, Forecaster
 from ladder.entries.forecast import Forecast
 from ladder.market.books import FRESH_QUOTE, HAS_PRICES
+from ladder.support.arrays import Bools, Floats, Ints
 from ladder.trading.policy import Reason
 from ladder.trading.priced import LONG_SHOT, LONGEST_HOLD, MEMORY, PricedLadders
 
@@ -82,7 +82,9 @@ def _pool(model: Entry, prior_of: PriorOfPanel, forecaster: Forecaster, rows: In
         replace(result, pooled=by_case(True))
         .cautioning(Reason.UNPROVEN, by_case(too_late))
         .cautioning(Reason.NO_SKILL, by_case((has_lost_power | has_trailed) & is_unproven & ~too_late))
-        .cautioning(Reason.VAGUE, by_case(_is_vague(priced, tilted) & is_unproven & ~too_late))
+        .cautioning(
+            Reason.VAGUE, by_case(_is_vague(priced, tilted, np.isin(priced.places, asked) & is_unproven & ~too_late))
+        )
         .take(asked)
     )
 
@@ -94,11 +96,14 @@ def _recent_gain(priced: PricedLadders, model: Floats, pool: Floats) -> Floats:
     return total / (count + LAG_PRIOR_LADDERS)
 
 
-def _is_vague(priced: PricedLadders, pooled: Warped) -> Bools:
+def _is_vague(priced: PricedLadders, pooled: Warped, among: Bools) -> Bools:
     """A model with no skill is calibrated by being wide. That shows even before any ladder has settled."""
+    pooled = pooled.take(np.flatnonzero(among))
     of_model, of_pool = (np.diff(each.quantiles(0.25, 0.75))[:, 0] for each in (pooled.base, pooled))
     span = priced.buckets.group_by("number", maintain_order=True).agg(span=pl.max("lower") - pl.min("upper"))["span"]
-    return (of_model > VAGUE_RATIO * of_pool) & (of_model > span.to_numpy() / 2)
+    is_vague = among.copy()
+    is_vague[among] = (of_model > VAGUE_RATIO * of_pool) & (of_model > span.to_numpy()[among] / 2)
+    return is_vague
 
 
 def _market_only(prior_of: PriorOfPanel, forecaster: Forecaster, rows: Ints) -> Forecast:

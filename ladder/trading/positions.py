@@ -3,7 +3,7 @@
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats
+from ladder.support.arrays import Floats
 
 
 def with_holdings(rungs: pl.DataFrame, positions: pl.DataFrame) -> pl.DataFrame:

@@ -7,13 +7,13 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints
 from ladder.calibration import pool as log_pool
 from ladder.calibration.pool import PoolPrior
 from ladder.calibration.within_quotes import Bounds, within_quotes
 from ladder.entries.entry import Forecaster
 from ladder.market.books import HAS_PRICES, IS_BROKEN, IS_TWO_SIDED, OLDEST_QUOTE, buckets
 from ladder.market.rungs import contains
+from ladder.support.arrays import Bools, Floats, Ints
 
 MEMORY = timedelta(days=90)
 LONGEST_HOLD = timedelta(days=14)  # a ladder that settles later than this after its read teaches nothing

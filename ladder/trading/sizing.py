@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats
 from ladder.calibration.distributions import Distribution, bucket_probabilities
-from ladder.errors import InputError
-from ladder.store.positions import NO_POSITIONS
+from ladder.importing.positions import NO_POSITIONS
+from ladder.support.arrays import Floats
+from ladder.support.errors import InputError
 from ladder.trading.kelly import kelly_contracts
 from ladder.trading.positions import outcomes_of
 

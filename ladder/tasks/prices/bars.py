@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
+from ladder.support.arrays import Floats, Ints
 
 HOUR = 3_600_000_000  # times are microseconds since 1970
 NEVER = np.iinfo(np.int64).max

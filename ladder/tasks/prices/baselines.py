@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ladder.arrays import Ints, ratio
 from ladder.calibration.distributions import Normal
 from ladder.entries.forecast import Forecast
+from ladder.support.arrays import Ints, ratio
 from ladder.tasks.prices.panel import FEWEST_MOVES, NO_SPREAD, PricePanel
 
 

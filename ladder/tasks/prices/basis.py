@@ -10,17 +10,17 @@ from datetime import timedelta
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints
 from ladder.calibration.distributions import Distribution, LogOf, Normal, Stretched, StudentT
+from ladder.catalog.underlyings import Basis
 from ladder.entries.entry import Forecaster
 from ladder.entries.forecast import Forecast
 from ladder.market.books import IS_BROKEN, IS_TWO_SIDED, OLDEST_QUOTE, buckets
 from ladder.market.market import Market
 from ladder.market.rungs import contains
+from ladder.support.arrays import Bools, Floats, Ints
 from ladder.tasks.prices.bars import HOUR
 from ladder.tasks.prices.panel import PricePanel
 from ladder.trading.policy import Reason
-from ladder.underlyings import Basis
 
 # Set by judgement, not fitted.
 MEMORY = timedelta(days=21)
@@ -103,7 +103,7 @@ def _measurements(table: pl.DataFrame) -> pl.DataFrame:
 def _from_settlements(panel: PricePanel, ladders: pl.DataFrame, rungs: pl.DataFrame) -> pl.DataFrame:
     """The settled value, or else the middle of the bucket that paid, against the bar as first known."""
     settled = ladders.drop_nulls("settled_at")
-    first_bars = panel.outcomes.unique("row", keep="first").select("row", bar="value", bar_at="known_at")
+    first_bars = panel.truth_versions.unique("row", keep="first").select("row", bar="value", bar_at="known_at")
     paid = buckets(rungs, settled).join(settled, on="ladder").filter(contains("first_paid")).join(first_bars, on="row")
     middle, width = (pl.col("lower") + pl.col("upper")) / 2, pl.col("upper") - pl.col("lower")
     return _measurements(

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
 from ladder.store.tables import TIME
-from ladder.tasks.display import Display, finite, strike_text
+from ladder.support.arrays import Floats, Ints
+from ladder.tasks.display import Display, drivers_table, finite, strike_text
 from ladder.tasks.prices.basis import estimate_basis
 from ladder.tasks.prices.panel import PricePanel
+from ladder.tasks.prices.volatility import fit_moves
 
 BUCKETS_IN_RANGE = 4  # about how many stand-in buckets the 80% range spans
 ROUND_STEPS = (1, 2, 5, 10)
@@ -51,3 +52,7 @@ class PriceDisplay(Display):
         }
         table = pl.DataFrame(columns, nan_to_null=True).drop_nulls("value")
         return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME), note=pl.lit(None, pl.String))
+
+    def drivers(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        model, _ = fit_moves(forecaster.panel)
+        return drivers_table({}, model.scale_fit.fit.terms_at(model.predictors, rows))

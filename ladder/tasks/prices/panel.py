@@ -7,13 +7,13 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints, Texts, ratio
 from ladder.calibration.distributions import Distribution, LogOf, Normal, StudentT
 from ladder.catalog import Catalog
 from ladder.entries.forecast import Forecast
-from ladder.entries.series_panel import CONTEXT, SeriesPanel
-from ladder.store.tables import BARS, DATE, TEXT, TIME
+from ladder.entries.series_panel import CONTEXT, SeriesPanel, grid_dates
+from ladder.store.tables import BARS, DATE, RUNGS, TEXT, TIME
 from ladder.store.view import View
+from ladder.support.arrays import Bools, Floats, Ints, Texts, ratio
 from ladder.tasks.prices.bars import HOUR, Bars
 
 COPY_DAYS, FEWEST_MOVES = 60, 15
@@ -34,7 +34,7 @@ class PricePanel(SeriesPanel):
         self.bars = [Bars.of(rows) for rows in stored]
         self.followed = {key for key, rows in zip(self.underlyings, stored, strict=True) if rows.height}
         self.first_input = min([last, *(rows["end_time"][0].date() for rows in stored if rows.height)])
-        self.dates = pl.date_range(self.first_input, last, eager=True)
+        self.dates = grid_dates(view.months(BARS, RUNGS), self.first_input, last)
         calendar = [
             (day, key, each.close_on(day), each.trades_on(day), each.has_ladder(day))
             for day in self.dates
@@ -96,10 +96,10 @@ class PricePanel(SeriesPanel):
     def past_moves(self, days: float) -> tuple[Floats, Floats, Floats]:
         """For every case: the count, sum and sum of squares of its subject's log moves in the days before it.
 
-        Each read sees the moves that it knew of itself, which may be more than `lessons` has for that day.
+        Each read sees the moves that it knew of itself, which may be more than `outcomes` has for that day.
         """
-        versions = self.outcomes.with_columns(
-            move=pl.col("value").log() - np.log(self.last_price)[self.outcomes["row"]]
+        versions = self.truth_versions.with_columns(
+            move=pl.col("value").log() - np.log(self.last_price)[self.truth_versions["row"]]
         )
         versions = versions.filter(pl.col("move").is_finite()).with_columns(
             until=pl.col("known_at").shift(-1).over("row")
@@ -127,7 +127,7 @@ class PricePanel(SeriesPanel):
 
     def histories(self, rows: Ints) -> tuple[list[Floats], Ints]:
         """The horizon is the median number of bars that the same clock window held on the last 20 trading days."""
-        histories: list[Floats] = [np.empty(0)] * len(rows)
+        histories: list[Floats] = [np.empty(0) for _ in rows]
         steps = np.zeros(len(rows), int)
         for places, bars in self.by_subject(rows):
             for place, row, known in zip(

@@ -2,9 +2,9 @@
 
 import polars as pl
 
-from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import Distribution
 from ladder.calibration.records import Record, as_quantile_records
+from ladder.support.arrays import Floats, Ints
 from ladder.tasks.prices.panel import PricePanel
 from ladder.tasks.recording import Recording
 

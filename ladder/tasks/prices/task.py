@@ -10,14 +10,14 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from ladder.calibration.volatility import TUNED_UNTIL
-from ladder.clock import stamp
 from ladder.entries.entry import Entry, Forecaster, model_entry
 from ladder.entries.panel import Panel
-from ladder.errors import InputError
 from ladder.market.market import Market
 from ladder.market.rungs import open_dates
 from ladder.store.tables import BARS, TIME
 from ladder.store.view import View
+from ladder.support.clock import stamp
+from ladder.support.errors import InputError
 from ladder.tasks.prices import baselines
 from ladder.tasks.prices.basis import PriceForecaster
 from ladder.tasks.prices.display import PriceDisplay

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints
 from ladder.calibration.distributions import StudentT
 from ladder.calibration.shape import FREEDOM
-from ladder.calibration.volatility import SUSPECT_MOVE, Signals, move_scale, signals
+from ladder.calibration.volatility import SUSPECT_MOVE, MoveModel, Signals, signals
 from ladder.entries.forecast import Forecast
 from ladder.entries.series_panel import CONTEXT
+from ladder.support.arrays import Ints
 from ladder.tasks.prices.bars import HOUR
 from ladder.tasks.prices.panel import PricePanel
 from ladder.trading.policy import Reason
@@ -16,13 +16,14 @@ FEWEST_BARS = 35
 
 
 def volatility(panel: PricePanel, rows: Ints) -> Forecast:
-    scale, last_move = (each.ravel()[rows] for each in _fitted(panel))
+    model, found = fit_moves(panel)
+    scale, last_move = model.scale.ravel()[rows], found.last_move.ravel()[rows]
     reason = f"no recent price, or under {FEWEST_BARS} bars"
     forecast = panel.forecast(rows, StudentT(np.log(panel.last_price[rows]), scale, FREEDOM), reason)
     return forecast.cautioning(Reason.PRICE_JUMPED, last_move > SUSPECT_MOVE)
 
 
-def _fitted(panel: PricePanel) -> tuple[Floats, Floats]:
+def fit_moves(panel: PricePanel) -> tuple[MoveModel, Signals]:
     rows = np.flatnonzero(np.isfinite(panel.last_price))
     grids = np.full((len(Signals._fields), panel.cases.height), np.nan)
     underlyings = list(panel.underlyings.values())
@@ -33,7 +34,6 @@ def _fitted(panel: PricePanel) -> tuple[Floats, Floats]:
         weekends = underlyings[rows[places[0]] % panel.width].trades_at_weekends
         grids[:, own] = signals(bars.closes(known), bars.ends(known) / HOUR, panel.closes[own] / HOUR, weekends)
     found = Signals(*grids.reshape(len(grids), -1, panel.width))
-    lessons = panel.lessons.where(np.isfinite(panel.lessons.of(found.level)))
-    moves = lessons.value - lessons.of(np.log(panel.last_price).reshape(-1, panel.width))
-    calendar = panel.dates.dt.weekday().to_numpy(), panel.dates.dt.day().to_numpy()
-    return move_scale(found, moves, panel.reads.reshape(-1, panel.width), *calendar, lessons), found.last_move
+    outcomes = panel.outcomes.where(np.isfinite(panel.outcomes.cells_of(found.level)))
+    moves = outcomes.value - outcomes.cells_of(np.log(panel.last_price))
+    return MoveModel(found, moves, panel.reads.reshape(-1, panel.width), outcomes), found

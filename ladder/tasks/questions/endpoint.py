@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from ladder import progress
-from ladder.arrays import Floats
 from ladder.sources.chat import Chat
 from ladder.store.cache import cached, digest
+from ladder.support import progress
+from ladder.support.arrays import Floats
 from ladder.tasks.questions import tools
 from ladder.tasks.questions.panel import QuestionPanel
 from ladder.tasks.questions.prompts import AS_PROBABILITY, probability_in
@@ -23,12 +23,13 @@ TOOL_ROUNDS = 6
 @dataclass(frozen=True)
 class EndpointModel:
     name: str
+    offline: bool
     uses_tools: bool = False
     length = 4000
     released = learned_until = None
 
     def chances(self, panel: QuestionPanel, prompts: Sequence[str], reads: Sequence[datetime]) -> tuple[Floats, None]:
-        with closing(Chat(panel.view.store.home)) as chat:
+        with closing(Chat(panel.view.store.home, self.offline)) as chat:
             asked = progress.track(zip(prompts, reads, strict=True), self.name, len(prompts))
             return np.array(
                 [self._conversation(panel, chat, prompt, read_at) for prompt, read_at in asked], float
@@ -62,7 +63,7 @@ def _reply(panel: QuestionPanel, chat: Chat, request: dict[str, Any]) -> dict[st
     (text,) = cached(
         panel.view.store.home,
         [key],
-        lambda places: [places] * len(places),
+        lambda places: [[place] for place in places],
         lambda _: [json.dumps(chat.complete(request))],
     )
     return json.loads(text)

@@ -5,12 +5,12 @@ from functools import partial
 
 import numpy as np
 
-from ladder.arrays import Floats, Ints, ratio, text_where
 from ladder.calibration.logistic import fit_temperature, log_odds, probability, trimmed_mean
 from ladder.entries.entry import Entry, Method, model_entry
 from ladder.entries.forecast import Forecast
-from ladder.errors import InputError, unknown
 from ladder.store.search import Document
+from ladder.support.arrays import Floats, Ints, ratio, text_where
+from ladder.support.errors import InputError, unknown
 from ladder.tasks.questions.endpoint import EndpointModel
 from ladder.tasks.questions.local import SHORT_NAMES, LocalModel
 from ladder.tasks.questions.panel import QuestionPanel, chance_of_yes, yes_no
@@ -40,24 +40,26 @@ def base_rate(panel: QuestionPanel, rows: Ints) -> Forecast:
 BASELINES: dict[str, Method] = {"market": market, "base-rate": base_rate}
 
 
-def _model(name: str, uses_tools: bool = False) -> Model:
+def _model(name: str, offline: bool, uses_tools: bool = False) -> Model:
     if name.startswith("api:"):
-        return EndpointModel(name.removeprefix("api:"), uses_tools)
+        return EndpointModel(name.removeprefix("api:"), offline, uses_tools)
     if uses_tools:
         raise InputError("+tools is for endpoint models, named api:MODEL. A local one can take +search.")
     if name.startswith("adapter:"):
-        return LocalModel.adapted(name.removeprefix("adapter:"))
+        return LocalModel.adapted(name.removeprefix("adapter:"), offline)
     if name in SHORT_NAMES or name.startswith("hf:"):
-        return LocalModel.named(name)
+        return LocalModel.named(name, offline)
     raise unknown("entry", name, [*BASELINES, *SHORT_NAMES, "hf:NAME", "adapter:FOLDER", "api:MODEL", "FILE.py:NAME"])
 
 
-def question_entry(name: str) -> Entry:
+def question_entry(name: str, offline: bool) -> Entry:
     base, *additions = name.split("+")
-    return model_entry(name, question_method(name), uses_market=BASELINES.get(base) is market or "mix" in additions)
+    return model_entry(
+        name, question_method(name, offline), uses_market=BASELINES.get(base) is market or "mix" in additions
+    )
 
 
-def question_method(name: str) -> Method:
+def question_method(name: str, offline: bool) -> Method:
     base, *parts = name.split("+")
     additions = {key: value for key, _, value in (part.partition("=") for part in parts)}
     for stray in additions.keys() - set(ADDITIONS):
@@ -70,9 +72,11 @@ def question_method(name: str) -> Method:
             raise InputError(f"{base} reads nothing, so it can take only +calibrated and +mix.")
         method = BASELINES[base]
     else:
-        judge = _model(additions["judge"] or base) if "judge" in additions else None
+        judge = _model(additions["judge"] or base, offline) if "judge" in additions else None
         wordings = WORDINGS if "prompts" in additions else WORDINGS[:1]
-        method = Asking(_model(base, "tools" in additions), wordings, "search" in additions or bool(judge), judge)
+        method = Asking(
+            _model(base, offline, "tools" in additions), wordings, "search" in additions or bool(judge), judge
+        )
     if "calibrated" in additions:
         method = partial(calibrated, method)
     return partial(mixed, method) if "mix" in additions else method

@@ -6,8 +6,8 @@ from typing import Any
 
 import polars as pl
 
-from ladder.errors import InputError, LadderError
-from ladder.extras import device, needing
+from ladder.entries.weights import device, needing
+from ladder.support.errors import InputError, LadderError
 from ladder.tasks import make_task
 from ladder.tasks.questions.entries import Asking
 from ladder.tasks.questions.local import LocalModel, Network
@@ -37,7 +37,7 @@ SETTINGS = {
 
 def examples(panel: QuestionPanel, plan: Plan, with_highs: bool) -> list[dict[str, Any]]:
     rows, _ = plan.split(panel)
-    prompts, _ = Asking(LocalModel.named(plan.model), searches=plan.search).prompts(panel, rows)
+    prompts, _ = Asking(LocalModel.named(plan.model, plan.offline), searches=plan.search).prompts(panel, rows)
     found = [
         ("question", f"{prompt} {AS_PROBABILITY}", read_at, outcome)
         for prompt, read_at, outcome in zip(
@@ -76,7 +76,7 @@ def train_grpo(panel: QuestionPanel, plan: Plan, steps: int, tokens: int, with_h
     """Returns each step's mean reward."""
     if not (cases := examples(panel, plan, with_highs)):
         raise LadderError("Nothing had settled by --train-until. Import more, or move it later.")
-    network = Network(LocalModel.named(plan.model))
+    network = Network(LocalModel.named(plan.model, plan.offline))
     with needing("llm", "GRPO"):
         import datasets
         import peft

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, datetime
 from functools import lru_cache
 from pathlib import Path
@@ -10,10 +10,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from ladder.arrays import Floats
-from ladder.errors import InputError
-from ladder.extras import device, fingerprint, needing, weights_folder
+from ladder.entries.weights import device, fingerprint, needing, weights_folder
 from ladder.store.cache import cached, digest
+from ladder.support.arrays import Floats
+from ladder.support.errors import InputError
 from ladder.tasks.questions.panel import QuestionPanel
 from ladder.tasks.questions.prompts import AS_DIGIT
 
@@ -28,24 +28,25 @@ class LocalModel:
     released: date | None = None
     adapter: str | None = None
     learned_until: datetime | None = None
+    offline: bool = False
     length = 200  # characters of each detail and document: a small model loses the thread in more
 
     @classmethod
-    def named(cls, name: str) -> Self:
+    def named(cls, name: str, offline: bool) -> Self:
         if name in SHORT_NAMES:
-            return cls(*SHORT_NAMES[name])
+            return cls(*SHORT_NAMES[name], offline=offline)
         path, _, revision = name.removeprefix("hf:").partition("@")
-        return cls(path, revision or None)
+        return cls(path, revision or None, offline=offline)
 
     @classmethod
-    def adapted(cls, folder: str) -> Self:
+    def adapted(cls, folder: str, offline: bool) -> Self:
         if not Path(folder, TRAINING_RECORD).is_file():
             raise InputError(f"{folder} has no {TRAINING_RECORD}. Give a folder that `ladder train` wrote.")
         record = json.loads(Path(folder, TRAINING_RECORD).read_bytes())
         if record["method"] != "lora":
             raise InputError(f"{folder} was trained to write its answer. Serve it, and use the entry api:MODEL+tools.")
-        base = cls.named(record["model"])
-        return cls(base.name, base.revision, base.released, folder, datetime.fromisoformat(record["learned_until"]))
+        base = cls.named(record["model"], offline)
+        return replace(base, adapter=folder, learned_until=datetime.fromisoformat(record["learned_until"]))
 
     def chances(self, panel: QuestionPanel, prompts: Sequence[str], reads: Sequence[datetime]) -> tuple[Floats, Floats]:
         """The chance of `1` among the two digits, and the probability that the model puts on the two together."""
@@ -60,8 +61,11 @@ class LocalModel:
                 for pair in _loaded(self, repr(weights)).read([prompts[place] for place in batch]).tolist()
             ]
 
-        with needing("llm", self.name):
-            weights = fingerprint(self.name, self.revision), self.adapter and fingerprint(self.adapter, None)
+        with needing("llm", self.name, offline=self.offline):
+            weights = (
+                fingerprint(self.name, self.revision, offline=self.offline),
+                self.adapter and fingerprint(self.adapter, None, offline=True),
+            )
         keys = [digest(weights, prompt, AS_DIGIT) for prompt in prompts]
         logs = np.array(
             [json.loads(each) for each in cached(panel.view.store.home, keys, batches, compute, self.name)]
@@ -78,12 +82,12 @@ class Network:
     """A loaded model and its tokenizer."""
 
     def __init__(self, model: LocalModel) -> None:
-        with needing("llm", model.name):
+        with needing("llm", model.name, offline=model.offline):
             import peft
             import torch
             from transformers import AutoModelForCausalLM, AutoTokenizer
 
-            folder = weights_folder(model.name, model.revision)
+            folder = weights_folder(model.name, model.revision, offline=model.offline)
             self.tokenizer = AutoTokenizer.from_pretrained(folder, padding_side="left")
             self.tokenizer.pad_token = self.tokenizer.pad_token or self.tokenizer.eos_token
             self.model = AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32).to(device())

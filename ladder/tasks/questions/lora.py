@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 import polars as pl
 
-from ladder import progress
-from ladder.arrays import Floats, Ints
-from ladder.errors import LadderError
-from ladder.files import write_text
+from ladder.support import progress
+from ladder.support.arrays import Floats, Ints
+from ladder.support.errors import LadderError
+from ladder.support.files import write_text
 from ladder.tasks.questions.entries import Asking, question_method
 from ladder.tasks.questions.local import TRAINING_RECORD, LocalModel, Network
 from ladder.tasks.questions.panel import QuestionPanel, chance_of_yes
@@ -38,6 +38,7 @@ class Plan:
     control: str | None = None
     search: bool = False
     inspect: bool = False
+    offline: bool = False
 
     def split(self, panel: QuestionPanel) -> tuple[Ints, Ints]:
         """Validation questions were first read after every training question had been answered, so none is in both."""
@@ -62,11 +63,14 @@ def train_lora(panel: QuestionPanel, plan: Plan) -> pl.DataFrame:
             f"There are {len(training)} questions to train on and {len(validation)} to validate on. Import more, or "
             "move --train-until and --validate-until."
         )
-    asking, random = Asking(LocalModel.named(plan.model), searches=plan.search), np.random.default_rng(plan.seed)
+    asking, random = (
+        Asking(LocalModel.named(plan.model, plan.offline), searches=plan.search),
+        np.random.default_rng(plan.seed),
+    )
     targets = _targets(panel, training, plan, random)
     training, targets = training[np.isfinite(targets)], targets[np.isfinite(targets)]
     prompts, held_out = (asking.prompts(panel, rows)[0] for rows in (training, validation))
-    network, answers = Network(LocalModel.named(plan.model)), panel.truth(plan.validate_until)[validation]
+    network, answers = Network(LocalModel.named(plan.model, plan.offline)), panel.truth(plan.validate_until)[validation]
 
     import peft
     import torch
@@ -118,7 +122,7 @@ def train_lora(panel: QuestionPanel, plan: Plan) -> pl.DataFrame:
 def _targets(panel: QuestionPanel, rows: Ints, plan: Plan, random: np.random.Generator) -> Floats:
     """The controls keep the answer's format, and `shuffled` its base rate, but no knowledge of any question."""
     targets = (
-        chance_of_yes(question_method(plan.teacher)(panel, rows))
+        chance_of_yes(question_method(plan.teacher, plan.offline)(panel, rows))
         if plan.teacher
         else panel.truth(plan.train_until)[rows]
     )

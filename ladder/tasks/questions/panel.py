@@ -7,7 +7,6 @@ from functools import cached_property
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Bools, Floats, Ints, Texts
 from ladder.calibration.distributions import Distribution, Tabulated
 from ladder.catalog import Catalog
 from ladder.entries.forecast import Forecast
@@ -15,6 +14,7 @@ from ladder.entries.panel import Panel
 from ladder.store.search import Archive
 from ladder.store.tables import ANSWERS, QUESTIONS, TIME
 from ladder.store.view import View
+from ladder.support.arrays import Bools, Floats, Ints, Texts
 
 SUBJECT = pl.format("{}/{}", "source", "id")
 INPUTS = ("question", "background", "resolution_criteria", "market_probability")
@@ -71,7 +71,7 @@ class QuestionPanel(Panel):
     @property
     def is_due(self) -> Bools:
         """Not a question whose answer was out by its read."""
-        answered = self.outcomes.join(self.cases, on="row").filter(pl.col("known_at") <= pl.col("read_at"))
+        answered = self.truth_versions.join(self.cases, on="row").filter(pl.col("known_at") <= pl.col("read_at"))
         return ~np.isin(np.arange(self.cases.height), answered["row"])
 
     def settled(self, moment: datetime, since: datetime | None = None) -> Ints:

@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
 from ladder.entries.entry import Entry
 from ladder.entries.panel import Panel
-from ladder.errors import unknown
 from ladder.store.tables import ANSWERS, DOCUMENTS, QUESTIONS, TIME
 from ladder.store.view import View
+from ladder.support.arrays import Floats, Ints
+from ladder.support.errors import unknown
 from ladder.tasks.display import Display, finite
 from ladder.tasks.questions.entries import BASELINES, question_entry
 from ladder.tasks.questions.panel import SUBJECT, QuestionPanel
@@ -102,10 +102,10 @@ class QuestionTask(Task):
         ]
 
     def entries(self, view: View) -> list[Entry]:
-        return [question_entry(name) for name in BASELINES]
+        return [question_entry(name, self.offline) for name in BASELINES]
 
     def _entry_by_name(self, name: str, others: list[str]) -> Entry:
-        return question_entry(name)
+        return question_entry(name, self.offline)
 
     def downloads(self, context: "Context") -> Downloads:
         from ladder.tasks.questions.downloads import QuestionDownloads

@@ -5,10 +5,10 @@ from datetime import timedelta
 
 import numpy as np
 
-from ladder.arrays import Bools, Ints
 from ladder.calibration.distributions import Distribution, Pieces, SkewT
 from ladder.calibration.same_day import Highest
 from ladder.entries.forecast import Forecast
+from ladder.support.arrays import Bools, Ints
 from ladder.tasks.weather.freshness import cautioning_of_late_runs
 from ladder.tasks.weather.panel import WeatherPanel
 from ladder.tasks.weather.reads import DAY
@@ -17,7 +17,8 @@ from ladder.trading.policy import Reason
 
 OVERDUE = timedelta(minutes=90)
 NOTED_BORROWING = 0.2
-CARRY_OVER = 0.2  # how much of one day's error the next day repeats
+LARGEST_SURPRISE = 2.5  # in scales
+CARRY_OVER = 0.2  # tuned: how much of one day's error the next day repeats
 
 
 def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
@@ -34,23 +35,24 @@ def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
         )
         overdue[updated] = (day.ages > OVERDUE).to_numpy()
     forecast = replace(forecast, distribution=Pieces.of(len(rows), pieces))
-    borrows = panel.at(rows, panel.blend.borrowed_share) > NOTED_BORROWING
+    fitted, runs = panel.blend, panel.runs
+    borrows = fitted.at(fitted.borrowed_share, rows) > NOTED_BORROWING
     forecast = forecast.noting("little history at this lead, so calibrated at a later one and widened", borrows)
-    for name, is_outlier in zip(panel.runs.names, panel.at(rows, panel.blend.is_outlier).T, strict=True):
-        forecast = forecast.noting(f"{name} is left out, as it is far from all else", is_outlier == 1)
-    forecast = forecast.noting("the models are split, so the range is wide", panel.at(rows, panel.blend.split) == 1)
+    for index in np.unique(runs.input[fitted.is_outlier]):
+        is_left_out = np.isin(rows, runs.cell[fitted.is_outlier & (runs.input == index)])
+        forecast = forecast.noting(f"{runs.names[index]} is left out, as it is far from all else", is_left_out)
+    forecast = forecast.noting("the models are split, so the range is wide", fitted.at(fitted.split, rows) == 1)
     return cautioning_of_late_runs(forecast, panel, rows).cautioning(Reason.READINGS_OVERDUE, overdue)
 
 
 def _after_the_eve(panel: WeatherPanel, rows: Ints, forecast: SkewT, is_ahead: Bools) -> SkewT:
     """The eve's report is not out by the read, but its readings already show how the models are erring."""
     eves = rows - panel.width
-    reported = np.zeros(panel.lessons.shape, bool)
-    next_day = panel.lessons.where(panel.lessons.known == panel.lessons.day + 1)
-    reported[next_day.day, next_day.station] = True
-    usable = np.flatnonzero(is_ahead & np.isfinite(models_alone(panel, eves).location) & ~reported.ravel()[eves])
+    outcomes = panel.outcomes
+    is_reported = np.isin(eves, outcomes.cell[outcomes.known_on == outcomes.date + 1])
+    usable = np.flatnonzero(is_ahead & np.isfinite(models_alone(panel, eves).location) & ~is_reported)
     if not len(usable):
         return forecast
     eve, shift = SoFar.of(panel, eves[usable], later=DAY), np.zeros(len(rows))
-    shift[usable[eve.places]] = panel.sign * CARRY_OVER * eve.surprise.clip(-2.5, 2.5)
+    shift[usable[eve.places]] = panel.sign * CARRY_OVER * eve.surprise.clip(-LARGEST_SURPRISE, LARGEST_SURPRISE)
     return replace(forecast, location=forecast.location + shift * forecast.scale)

@@ -7,10 +7,10 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import polars as pl
 
-from ladder.arrays import Floats, Ints
 from ladder.catalog import Catalog
 from ladder.store.tables import FORECASTS, TIME
-from ladder.tasks.display import Display, finite, strike_text
+from ladder.support.arrays import Floats, Ints
+from ladder.tasks.display import Display, drivers_table, finite, strike_text
 from ladder.tasks.weather.panel import WeatherPanel
 from ladder.tasks.weather.reads import DAY
 
@@ -57,22 +57,29 @@ class WeatherDisplay(Display):
 
     def evidence(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
         panel: WeatherPanel = forecaster.panel
-        if not panel.runs.inputs:
+        runs, fitted = panel.runs, panel.blend
+        if not runs.names:
             return super().evidence(forecaster, rows)
-        grids = {
-            "value": panel.runs.values,
-            "available_at": panel.runs.published,
-            "correction": panel.blend.corrections,
-            "weight": panel.blend.weights,
-        }
-        place, which = np.nonzero(np.isfinite(panel.at(rows, panel.runs.values)))
-        columns = {name: panel.at(rows, grid)[place, which] for name, grid in grids.items()}
-        names = pl.Series(panel.runs.names, dtype=pl.String).gather(which)
-        cases = panel.cases[rows[place]].select("date", station="subject")
-        table = pl.DataFrame({"place": place, "name": names} | columns).hstack(cases)
+        numbers, places = runs.numbers_of(rows)
+        table = panel.cases[rows[places]].select(
+            "date",
+            station="subject",
+            place=places,
+            name=pl.Series(runs.names, dtype=pl.String).gather(runs.input[numbers]),
+            value=runs.value[numbers],
+            available_at=runs.published[numbers],
+            correction=fitted.corrections[numbers],
+            weight=fitted.weights[numbers],
+        )
         stored = panel.view.versions(FORECASTS, panel.series, *panel.cases["date"].gather(rows[[0, -1]]))
         return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME)).join(
             stored.select("station", "date", "available_at", "note", name=pl.format("{}/{}", "model", "feed")),
             on=["station", "date", "available_at", "name"],
             maintain_order="left",
         )
+
+    def drivers(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        panel: WeatherPanel = forecaster.panel
+        shifts, log_widenings = panel.blend.terms(rows)
+        degree = panel.fahrenheit_per_degree[rows % panel.width]
+        return drivers_table({name: each / degree for name, each in shifts.items()}, log_widenings)

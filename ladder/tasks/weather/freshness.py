@@ -4,10 +4,10 @@ from datetime import timedelta
 
 import numpy as np
 
-from ladder.arrays import Ints
-from ladder.clock import midnight
 from ladder.entries.forecast import Forecast
-from ladder.sources import schedule
+from ladder.sources.models import MODELS
+from ladder.support.arrays import Ints
+from ladder.support.clock import midnight
 from ladder.tasks.weather.panel import WeatherPanel
 from ladder.trading.policy import Reason
 
@@ -17,21 +17,20 @@ USUAL_WITHIN_DAYS = 2
 
 def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints) -> Forecast:
     """Names the downloaded models that are on an older run than was due, or have dropped out."""
-    width = panel.width
-    days, which = np.unique(rows // width, return_inverse=True)
-    for index, (model, feed) in enumerate(panel.runs.inputs):
-        if schedule.FEEDS.get(model) != feed:
+    runs = panel.runs
+    days, which = np.unique(rows // panel.width, return_inverse=True)
+    for index, (name, feed) in enumerate(runs.models_and_feeds):
+        if name not in MODELS or MODELS[name].feed != feed:
             continue
-        due = []
+        model, due = MODELS[name], []
         for day in panel.dates.gather(days):
             start = min(station.day_start(day) for station in panel.stations.values())
-            run = next(schedule.runs_known(model, midnight(day) + panel.lead, start), None)
-            due.append((schedule.published(model, run) - SLACK).timestamp() * 1e6 if run else 0)
-        grid = panel.runs.published[..., index]
-        published = panel.at(rows, grid)
-        usual = np.logical_or.reduce(
-            [np.isfinite(panel.at(rows - n * width, grid)) for n in range(1, USUAL_WITHIN_DAYS + 1)]
-        )
-        forecast = forecast.cautioning(Reason.FALLBACK_RUN, published < np.array(due)[which], model)
-        forecast = forecast.cautioning(Reason.DROPPED_OUT, np.isnan(published) & usual, model)
+            run = next(model.runs_known(midnight(day) + panel.lead, start), None)
+            due.append((model.published(run) - SLACK).timestamp() * 1e6 if run else 0)
+        numbers = runs.own_numbers(index)
+        published = panel.on_grid(runs.cell[numbers], runs.published[numbers])
+        before = [panel.outcomes.days_before(published, count) for count in range(1, USUAL_WITHIN_DAYS + 1)]
+        is_usual, published = np.isfinite(before).any(axis=0).ravel()[rows], published.ravel()[rows]
+        forecast = forecast.cautioning(Reason.FALLBACK_RUN, published < np.array(due)[which], name)
+        forecast = forecast.cautioning(Reason.DROPPED_OUT, np.isnan(published) & is_usual, name)
     return forecast

@@ -1,33 +1,27 @@
 """The weather panel: one quantity at one lead, on a grid of days and stations."""
 
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
 from datetime import date, datetime, timedelta
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import polars as pl
-from numpy.typing import NDArray
 
-from ladder.arrays import Bools, Floats, Ints
 from ladder.calibration.baselines import past_rmse
-from ladder.calibration.blend import Blend, blend
+from ladder.calibration.blend.fit import Blend, fit_blend
 from ladder.calibration.distributions import Normal
-from ladder.calibration.lessons import Lessons
 from ladder.catalog import Catalog
-from ladder.entries.series_panel import CONTEXT, SeriesPanel
+from ladder.entries.series_panel import CONTEXT, SeriesPanel, grid_dates
 from ladder.store.append import with_day_end
-from ladder.store.tables import TIME
+from ladder.store.tables import FORECASTS, OBSERVATIONS, RUNGS, TIME
 from ladder.store.truth import truth_versions
 from ladder.store.view import View
+from ladder.support.arrays import Bools, Floats, Ints
 from ladder.tasks.weather.reads import DAY, read_name
-from ladder.tasks.weather.runs import load_runs
+from ladder.tasks.weather.runs import read_forecasts, runs_on_grid
 
 
 class WeatherPanel(SeriesPanel):
-    """The days run from the first with any data to `last`."""
-
     def __init__(
         self,
         view: View,
@@ -43,59 +37,51 @@ class WeatherPanel(SeriesPanel):
         truth = truth_versions(view, catalog, quantity, last)
         present = {*shown, *truth["station"].unique(), *series["station"]}
         self.stations = {key: station for key, station in sorted(catalog.stations.items()) if key in present}
-        self.quantity, self.lead = quantity, lead
-        self.series = series
-        self._blend: Future[Blend] | None = None
+        self.quantity, self.lead, self.series = quantity, lead, series
         self.followed = set(series["station"])
-        self.runs = load_runs(view, series, self.stations, lead, last)
-        first = min([self.runs.first, *truth["date"].bottom_k(1)])
-        self.dates = pl.date_range(first, last, eager=True).alias("date")
-        self.first_input = self.runs.first if self.runs.inputs else first
-        self.first_run_day = (self.runs.first - first).days
-        cases = self.dates.to_frame().join(
-            pl.DataFrame({"subject": list(self.stations)}), how="cross", maintain_order="left_right"
-        )
-        place = pl.col("station").replace_strict(list(self.stations), range(len(self.stations)), return_dtype=pl.Int64)
+        forecasts = read_forecasts(view, series, self.stations, lead, last)
+        first_forecast, first_truth = forecasts["date"].bottom_k(1), truth["date"].bottom_k(1)
+        self.first_input = next(iter([*first_forecast, *first_truth, last]))
+        first = min([*first_forecast, *first_truth, last])
+        self.dates = grid_dates(view.months(FORECASTS, OBSERVATIONS, RUNGS), first, last)
+        self.runs = runs_on_grid(forecasts, self.dates, len(self.stations))
+
+        subjects = pl.DataFrame({"subject": list(self.stations)})
+        cases = self.dates.to_frame().join(subjects, how="cross", maintain_order="left_right")
+        station = pl.col("station").cast(pl.Enum(list(self.stations))).to_physical()
+        row = self.dates.search_sorted(truth["date"]).cast(pl.Int64) * len(self.stations) + station
         super().__init__(
             view,
             catalog,
             read_name(lead),
             cases.with_columns(quantity=pl.lit(quantity), read_at=pl.col("date").cast(TIME) + lead),
-            truth.select(
-                (((pl.col("date") - first).dt.total_days()) * len(self.stations) + place).alias("row"),
-                "value",
-                "known_at",
-            ),
+            truth.select("value", "known_at", row=row),
             learning_ends,
         )
 
     @cached_property
     def _newest(self) -> Floats:
-        return self.lessons.newest()
+        return self.outcomes.newest()
 
     def copy(self, rows: Ints) -> Normal:
-        return Normal(self.at(rows, self._newest), self.at(rows, past_rmse(self._newest, self.lessons)))
+        return Normal(self._newest.ravel()[rows], past_rmse(self._newest, self.outcomes).ravel()[rows])
 
     def histories(self, rows: Ints) -> tuple[list[Floats], Ints]:
-        histories: list[Floats] = [np.empty(0)] * len(rows)
-        steps = np.zeros(len(rows), int)
+        histories: list[Floats] = [np.empty(0) for _ in rows]
+        steps, dates = np.zeros(len(rows), int), self.outcomes.dates
         for station in np.unique(rows % self.width):
-            own = self.lessons.where((self.lessons.station == station) & (self.lessons.sign > 0))
-            values, start = np.full(len(self.dates), np.nan), 0
+            own = self.outcomes.where((self.outcomes.station == station) & (self.outcomes.sign > 0))
+            since_first = own.date - dates[0]
+            values, start = np.full(dates[-1] - dates[0] + 1, np.nan), 0
             for place in np.flatnonzero(rows % self.width == station):
-                day = rows[place] // self.width
-                stop = int(np.searchsorted(own.known, day, side="right"))
-                values[own.day[start:stop]], start = own.value[start:stop], stop
+                today = dates[rows[place] // self.width]
+                stop = int(np.searchsorted(own.known_on, today, side="right"))
+                values[since_first[start:stop]], start = own.value[start:stop], stop
                 if stop:
-                    newest = own.day[:stop].max()
-                    histories[place] = values[max(own.day[:stop].min(), newest + 1 - CONTEXT) : newest + 1].copy()
-                    steps[place] = day - newest
+                    oldest, newest = since_first[:stop].min(), since_first[:stop].max()
+                    histories[place] = values[max(oldest, newest + 1 - CONTEXT) : newest + 1].copy()
+                    steps[place] = today - dates[0] - newest
         return histories, steps
-
-    @cached_property
-    def run_lessons(self) -> Lessons:
-        """The lessons on the grid of `runs`."""
-        return self.lessons.since(self.first_run_day)
 
     @cached_property
     def fahrenheit_per_degree(self) -> Floats:
@@ -105,19 +91,9 @@ class WeatherPanel(SeriesPanel):
     def north(self) -> Floats:
         return np.copysign(1, [station.latitude for station in self.stations.values()])
 
-    def start_blend(self) -> None:
-        """On a thread of its own: numpy works on it while the store is read for what else is needed."""
-        if self._blend is None:
-            runs, worker = self.runs, ThreadPoolExecutor(1)
-            arrays = runs.values, runs.spreads, self.run_lessons, self.fahrenheit_per_degree, self.north, runs.borrowed
-            self._blend = worker.submit(blend, *arrays)
-            worker.shutdown(wait=False)
-
-    @property
+    @cached_property
     def blend(self) -> Blend:
-        self.start_blend()
-        assert self._blend is not None
-        return self._blend.result()
+        return fit_blend(self.runs, self.outcomes, self.fahrenheit_per_degree, self.north)
 
     @property
     def sign(self) -> int:
@@ -129,18 +105,10 @@ class WeatherPanel(SeriesPanel):
     def underway(self, rows: Ints) -> Bools:
         return (self.day_starts(rows) < self.cases["read_at"].gather(rows)).to_numpy(writable=True)
 
-    def at(self, rows: Ints, grid: NDArray[Any]) -> Floats:
-        """Some cases' cells of a grid that ends on the panel's last day. NaN for days before its first."""
-        day, station = np.divmod(rows, len(self.stations))
-        day = day - (len(self.dates) - len(grid))
-        cells = grid[day.clip(0), station].astype(float)
-        cells[day < 0] = np.nan
-        return cells
-
     def inputs(self, rows: Ints) -> pl.DataFrame:
-        columns = {"latest": self.at(rows, self._newest)}
-        columns |= zip(self.runs.names, self.at(rows, self.runs.values).T, strict=True)
-        for name, spreads in zip(self.runs.names, self.at(rows, self.runs.spreads).T, strict=True):
+        runs, columns = self.runs, {"latest": self._newest.ravel()[rows]}
+        columns |= zip(runs.names, runs.table(runs.value, rows).T, strict=True)
+        for name, spreads in zip(runs.names, runs.table(runs.spread, rows).T, strict=True):
             if np.isfinite(spreads).any():
                 columns[f"{name}/spread"] = spreads
         return pl.DataFrame(columns, nan_to_null=True)

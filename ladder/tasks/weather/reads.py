@@ -3,7 +3,7 @@
 import re
 from datetime import timedelta
 
-from ladder.errors import InputError
+from ladder.support.errors import InputError
 
 STANDARD_READ, STANDARD_LEAD = "20:00-1d", timedelta(hours=-4)
 EARLIEST_LEAD, LATEST_LEAD = timedelta(days=-8), timedelta(hours=36)

@@ -3,23 +3,22 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from datetime import date, datetime, timedelta
-from functools import lru_cache, partial
+from functools import partial
 from typing import TYPE_CHECKING
 
 import polars as pl
 
-from ladder.calibration.blend import TUNED_UNTIL
+from ladder.calibration.blend.fit import TUNED_UNTIL
 from ladder.catalog import TEMPERATURES, Catalog
-from ladder.clock import midnight, stamp
 from ladder.entries.entry import Entry, model_entry
 from ladder.entries.isotonic import isotonic_entry
 from ladder.entries.panel import Panel
-from ladder.errors import InputError, unknown
 from ladder.market.rungs import AT_HALF_UNITS, open_dates
-from ladder.sources.schedule import FEEDS
-from ladder.store.database import Store
+from ladder.sources.models import MODELS
 from ladder.store.tables import FORECASTS, OBSERVATIONS, READINGS
 from ladder.store.view import View, whole_store
+from ladder.support.clock import midnight, stamp
+from ladder.support.errors import InputError, unknown
 from ladder.tasks.task import Downloads, Selection, Target, Task
 from ladder.tasks.weather import entries, pool_prior
 from ladder.tasks.weather.blend import blend
@@ -33,12 +32,7 @@ if TYPE_CHECKING:
     from ladder.sources.jobs import Context
 
 # These may be chosen even while the store lacks them, as after a failed download.
-DOWNLOADABLE = {"model": set(FEEDS), "feed": {*FEEDS.values(), "open-meteo"}}
-
-
-@lru_cache(maxsize=1)
-def _stored_series(store: Store) -> pl.DataFrame:
-    return whole_store(store).series(FORECASTS)
+DOWNLOADABLE = {"model": set(MODELS), "feed": {*(model.feed for model in MODELS.values()), "open-meteo"}}
 
 
 class WeatherTask(Task):
@@ -52,16 +46,22 @@ class WeatherTask(Task):
     strike_edges = AT_HALF_UNITS
     outcome_settles_ladders = True
 
-    def __init__(self, catalog: Catalog, selection: Selection) -> None:
-        super().__init__(catalog, selection)
+    def __init__(self, catalog: Catalog, selection: Selection, offline: bool) -> None:
+        super().__init__(catalog, selection, offline)
+        self._stored: pl.DataFrame | None = None
         self.display = WeatherDisplay(catalog)
 
     def all_subjects(self) -> Sequence[str]:
         return list(self.catalog.stations)
 
+    def _stored_series(self, view: View) -> pl.DataFrame:
+        if self._stored is None:
+            self._stored = whole_store(view.store).series(FORECASTS)
+        return self._stored
+
     def _series(self, view: View) -> pl.DataFrame:
         """The selected forecast series. Their names come from the whole store; their rows never do."""
-        series = _stored_series(view.store).filter(pl.col("station").is_in(list(self.catalog.stations)))
+        series = self._stored_series(view).filter(pl.col("station").is_in(list(self.catalog.stations)))
         for column, chosen in (("feed", self.selection.feeds), ("model", self.selection.models)):
             if strays := set(chosen) - set(series[column]) - DOWNLOADABLE[column]:
                 raise unknown(f"{column} in this store", min(strays), series[column].unique().sort())
@@ -81,11 +81,7 @@ class WeatherTask(Task):
         return self._panels(view, parse_read(read), last, learning_ends)
 
     def target_panels(self, view: View, target: Target) -> Iterator[Panel]:
-        panels = []
-        for panel in self._panels(view, target.lead, target.date, None):
-            panel.start_blend()
-            panels.append(panel)
-        return iter(panels)
+        return self._panels(view, target.lead, target.date, None)
 
     def targets(self, view: View, when: str | date, as_of: datetime | None, now: datetime) -> list[Target]:
         moment = as_of or now

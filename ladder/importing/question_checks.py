@@ -6,8 +6,8 @@ from datetime import timedelta
 import polars as pl
 
 from ladder.catalog import Catalog
-from ladder.store.cells import Conventions, typed
-from ladder.store.sheet import Sheet
+from ladder.importing.cells import Conventions, typed
+from ladder.importing.sheet import Sheet
 from ladder.store.tables import DATE, NUMBER, TIME
 
 _OUTCOMES = {"1": 1.0, "1.0": 1.0, "yes": 1.0, "true": 1.0, "0": 0.0, "0.0": 0.0, "no": 0.0, "false": 0.0}

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import polars as pl
 
-from ladder.store.cells import Conventions
-from ladder.store.formats import read_columns
-from ladder.store.sheet import read_sheet
+from ladder.importing.cells import Conventions
+from ladder.importing.formats import read_columns
+from ladder.importing.sheet import read_sheet
 from ladder.store.tables import DATE, NUMBER, TEXT
 
 _COLUMNS = {"ticker": TEXT, "side": TEXT, "contracts": NUMBER, "price": NUMBER}

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import platformdirs
 
-from ladder.errors import InputError, LadderError
+from ladder.support.errors import InputError, LadderError
 
 MAX_FILE_BYTES = 2**29
 

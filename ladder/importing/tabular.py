@@ -4,8 +4,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ladder.errors import InputError
-from ladder.files import replacing
+from ladder.support.errors import InputError
+from ladder.support.files import replacing
 
 _ISO_TIME = "%Y-%m-%dT%H:%M:%S%.fZ"
 

@@ -4,10 +4,8 @@ import math
 
 import polars as pl
 
-from ladder.catalog import Catalog
-from ladder.store.sheet import Sheet
-
-POSSIBLE_FAHRENHEIT = (-80.0, 140.0)
+from ladder.catalog import POSSIBLE_FAHRENHEIT, Catalog
+from ladder.importing.sheet import Sheet
 
 
 def check_units(sheet: Sheet, catalog: Catalog, forecaster: tuple[str, ...] = ()) -> Sheet:

@@ -4,16 +4,13 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
-from contextvars import ContextVar
 from pathlib import Path
 
-from ladder.errors import LadderError
-
-offline: ContextVar[bool] = ContextVar("offline", default=False)
+from ladder.support.errors import LadderError
 
 
 @contextmanager
-def needing(extra: str, name: str) -> Iterator[None]:
+def needing(extra: str, name: str, *, offline: bool = False) -> Iterator[None]:
     """Around the imports and the loading of a model."""
     os.environ.setdefault("HF_HUB_DISABLE_PROGRESS_BARS", str(not sys.stderr.isatty()))
     os.environ.setdefault("TRL_EXPERIMENTAL_SILENCE", "1")
@@ -25,25 +22,25 @@ def needing(extra: str, name: str) -> Iterator[None]:
             f"{name} needs the `{extra}` extra ({error}). In a clone of ladder, run: pip install '.[{extra}]'"
         ) from error
     except (OSError, ValueError) as error:
-        advice = "Run once without --offline to download it." if offline.get() else "Check its name and the network."
+        advice = "Run once without --offline to download it." if offline else "Check its name and the network."
         raise LadderError(f"Cannot load {name}: {str(error).splitlines()[0].rstrip('.')}. {advice}") from error
 
 
-def weights_folder(name: str, revision: str | None) -> str:
+def weights_folder(name: str, revision: str | None, *, offline: bool) -> str:
     """A user's folder, or a download from Hugging Face. Offline, only one that is already here."""
     if Path(name).is_dir():
         return name
     from huggingface_hub import snapshot_download
 
     patterns = ["*.json", "*.safetensors", "*.txt", "*.model", "*.jinja"]
-    return snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=offline.get())
+    return snapshot_download(name, revision=revision, allow_patterns=patterns, local_files_only=offline)
 
 
-def fingerprint(name: str, revision: str | None) -> object:
+def fingerprint(name: str, revision: str | None, *, offline: bool) -> object:
     """What tells one set of weights from another, for a cache's key."""
     if revision and len(revision) == 40:  # a commit, which cannot move as a branch can
         return name, revision
-    folder = Path(weights_folder(name, revision))
+    folder = Path(weights_folder(name, revision, offline=offline))
     return [(str(file.resolve()), file.stat().st_size, file.stat().st_mtime_ns) for file in sorted(folder.iterdir())]
 
 

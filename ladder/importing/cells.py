@@ -7,7 +7,7 @@ from datetime import datetime
 
 import polars as pl
 
-from ladder.store.sheet import Sheet
+from ladder.importing.sheet import Sheet
 from ladder.store.tables import DATE, NUMBER, TEXT, TIME
 
 _NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "m", "-", "—"]

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo, available_timezones
 import yaml
 from pydantic import AfterValidator, BaseModel, ConfigDict, ValidationError, model_validator
 
-from ladder.errors import InputError
-from ladder.files import read_text
+from ladder.support.errors import InputError
+from ladder.support.files import read_text
 
 MAX_YAML_BYTES = 2**20
 

@@ -1,6 +1,6 @@
 """Errors meant for the user. Each message names the cause and the next step."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 
 class LadderError(Exception):
@@ -17,3 +17,10 @@ class InputError(LadderError):
 
 def unknown(kind: str, name: str, choices: Iterable[str]) -> InputError:
     return InputError(f"Unknown {kind} {name!r}. Choose from: {', '.join(choices) or 'none is stored'}.")
+
+
+def some_of(names: Sequence[str], most: int = 5) -> str:
+    """For a message that must stay short."""
+    if len(names) <= most:
+        return ", ".join(names)
+    return f"{', '.join(names[:most])} and {len(names) - most:,} more"

@@ -2,7 +2,7 @@
 
 from datetime import UTC, date, datetime, time
 
-from ladder.errors import InputError
+from ladder.support.errors import InputError
 
 
 def now() -> datetime:

@@ -7,8 +7,8 @@ from zoneinfo import ZoneInfo
 
 from pydantic import AwareDatetime, BeforeValidator, Field
 
-from ladder.errors import unknown
-from ladder.specs import Spec, Upper, Zone
+from ladder.support.errors import unknown
+from ladder.support.specs import Spec, Upper, Zone
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)

@@ -1,61 +1,18 @@
-"""stations.yaml and markets.yaml as typed objects, and the climate day."""
+"""stations.yaml and markets.yaml together: the shipped files, overridden by the user's."""
 
-from datetime import date, datetime, timedelta
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
-from zoneinfo import ZoneInfo
+from typing import Any, Self
 
 import yaml
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
-from ladder.clock import midnight
-from ladder.specs import Lower, Spec, Upper, Zone, checked, read_yaml
-from ladder.underlyings import Underlying
+from ladder.catalog.stations import Station
+from ladder.catalog.underlyings import Underlying
+from ladder.support.specs import Lower, Spec, Upper, checked, read_yaml
 
 CATALOG_FILES = ("stations.yaml", "markets.yaml")
-TEMPERATURES = ("high", "low")
-
-
-def unit_letter(name: object) -> str:
-    letter = str(name).strip("° ").upper()
-    return {"FAHRENHEIT": "F", "CELSIUS": "C"}.get(letter, letter)
-
-
-class Station(Spec):
-    name: str = ""
-    latitude: float = Field(ge=-90, le=90)
-    longitude: float = Field(ge=-180, le=180)
-    timezone: Zone
-    unit: Annotated[Literal["F", "C"], BeforeValidator(unit_letter)]
-    climate_report: Upper | None = None
-
-    def standard_offset(self, day: date) -> timedelta:
-        # The smaller of the two seasons' offsets, since some zones define their winter as negative saving.
-        zone = ZoneInfo(self.timezone)
-        return min(datetime(day.year, month, 15, tzinfo=zone).utcoffset() or timedelta() for month in (1, 7))
-
-    def day_start(self, day: date) -> datetime:
-        """Midnight in local standard time, all year."""
-        return midnight(day) - self.standard_offset(day)
-
-    def day_end(self, day: date) -> datetime:
-        return self.day_start(day) + timedelta(days=1)
-
-    def climate_day(self, moment: datetime) -> date:
-        """The climate day that holds a UTC time."""
-        return (moment + self.standard_offset(moment.date())).date()
-
-    @property
-    def fahrenheit_per_degree(self) -> float:
-        return 1.0 if self.unit == "F" else 1.8
-
-    def from_celsius(self, value: Any) -> Any:
-        return value * 1.8 + 32 if self.unit == "F" else value
-
-    def from_fahrenheit(self, value: Any) -> Any:
-        return value if self.unit == "F" else (value - 32) / 1.8
 
 
 class Fees(Spec):
@@ -97,7 +54,7 @@ class Catalog(Spec):
 
 
 def shipped_file(name: str) -> Path:
-    package = Path(__file__).parent
+    package = Path(__file__).parents[1]
     # A wheel holds the file inside the package; a checkout has it at the top level.
     return package / name if (package / name).exists() else package.parent / name
 

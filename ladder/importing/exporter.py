@@ -5,12 +5,12 @@ from pathlib import Path
 import polars as pl
 
 from ladder.catalog import Catalog
-from ladder.errors import InputError, unknown
-from ladder.files import replacing
-from ladder.store.formats import FORMATS
+from ladder.importing.formats import FORMATS
+from ladder.importing.tabular import write_table
 from ladder.store.tables import OUTCOMES
 from ladder.store.view import View
-from ladder.tabular import write_table
+from ladder.support.errors import InputError, unknown
+from ladder.support.files import replacing
 
 
 def export_table(view: View, catalog: Catalog, name: str, path: Path) -> int:

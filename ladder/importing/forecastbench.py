@@ -6,9 +6,9 @@ from typing import Any
 
 import polars as pl
 
-from ladder.errors import InputError
-from ladder.files import read_text
-from ladder.store.sheet import LINE, Sheet
+from ladder.importing.sheet import LINE, Sheet
+from ladder.support.errors import InputError
+from ladder.support.files import read_text
 
 # Its other sources are data series, whose value at the freeze is no probability.
 MARKETS = ("infer", "kalshi", "manifold", "metaculus", "polymarket")

@@ -8,8 +8,8 @@ from pathlib import Path
 
 import polars as pl
 
-from ladder.errors import InputError
-from ladder.files import check_size, read_text
+from ladder.support.errors import InputError
+from ladder.support.files import check_size, read_text
 
 SEPARATORS = ",;\t|"
 HEADER_SEARCH_LINES = 50

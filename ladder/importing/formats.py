@@ -8,19 +8,18 @@ from pathlib import Path
 import polars as pl
 
 from ladder.catalog import TEMPERATURES, Catalog
-from ladder.errors import InputError
+from ladder.importing.cells import Conventions, typed
+from ladder.importing.question_checks import check_answers, check_documents, check_questions
+from ladder.importing.sheet import DATE_PART, Sheet, read_sheet
+from ladder.importing.units import check_units
 from ladder.store import tables
 from ladder.store.append import with_day_end
-from ladder.store.cells import Conventions, typed
-from ladder.store.question_checks import check_answers, check_documents, check_questions
-from ladder.store.sheet import DATE_PART, Sheet, read_sheet
-from ladder.store.strikes import strikes_from_rules
+from ladder.store.strikes import STRIKE_TYPES, strikes_from_rules
 from ladder.store.tables import NUMBER, TEXT, TIME, Schema, Table
-from ladder.store.units import check_units
+from ladder.support.errors import InputError
 
 HOUR = timedelta(hours=1)
 IMPORTED = "import"
-STRIKE_TYPES = ("between", "greater", "greater_or_equal", "less", "less_or_equal")
 _UPPER_CASE = ("station", "ticker", "event_ticker", "series", "symbol")
 _LOWER_CASE = ("quantity", "model", "feed", "source", "strike_type", "result")
 
@@ -37,7 +36,7 @@ class Format:
 def read_columns(sheet: Sheet, schema: Schema, required: tuple[str, ...], conventions: Conventions) -> Sheet:
     """Gives every column of the schema its type, and refuses a required one that is absent or empty."""
     if absent := [name for name in required if name not in sheet.rows.columns]:
-        hint = ", or pass --symbol" * ("symbol" in absent)
+        hint = ", or pass --symbol" if "symbol" in absent else ""
         raise InputError(f"{sheet.path} has no column {', '.join(absent)}. It needs {', '.join(required)}{hint}.")
     sheet = sheet.with_columns(*(pl.lit(None).alias(name) for name in schema if name not in sheet.rows.columns))
     sheet = sheet.with_columns(*(typed(sheet, name, kind, conventions) for name, kind in schema.items()))

@@ -10,15 +10,15 @@ import polars as pl
 import yaml
 
 from ladder.catalog import CATALOG_FILES, Catalog, load_catalog, merged
-from ladder.errors import InputError, unknown
-from ladder.files import write_text
-from ladder.specs import read_yaml
+from ladder.importing.cells import Conventions
+from ladder.importing.forecastbench import read_forecastbench
+from ladder.importing.formats import ANSWER_FORMAT, FORMATS, checked_rows, read_rows
+from ladder.importing.sheet import PARQUET_SUFFIXES, plain_name
 from ladder.store.append import Added, append_named
-from ladder.store.cells import Conventions
 from ladder.store.database import Store
-from ladder.store.forecastbench import read_forecastbench
-from ladder.store.formats import ANSWER_FORMAT, FORMATS, checked_rows, read_rows
-from ladder.store.sheet import PARQUET_SUFFIXES, plain_name
+from ladder.support.errors import InputError, unknown
+from ladder.support.files import write_text
+from ladder.support.specs import read_yaml
 
 log = logging.getLogger(__name__)
 

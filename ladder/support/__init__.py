@@ -1,0 +1,1 @@
+"""Errors, the clock, files and progress: what every layer needs."""
