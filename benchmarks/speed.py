@@ -127,7 +127,10 @@ def importing(scratch, order):
         with closing(sqlite3.connect(scratch / f"bare-{attempt}.sqlite")) as connection, connection:
             connection.execute("PRAGMA journal_mode = WAL")
             connection.execute(FORECASTS.definition())
-            connection.executemany(f"INSERT INTO forecasts VALUES ({','.join('?' * len(tuples[0]))})", tuples)
+            connection.executemany(
+                f"INSERT INTO forecasts ({','.join(FORECASTS.schema)}) VALUES ({','.join('?' * len(tuples[0]))})",
+                tuples,
+            )
 
     theirs = float(np.median([seconds(lambda attempt=attempt: bare(attempt)) for attempt in range(3)]))
     ours = median(

@@ -1,9 +1,12 @@
+import shutil
 from datetime import UTC, date, datetime
 
 import pytest
 import time_machine
+from handmade import PREDICT, history
 
-from ladder.catalog import load_catalog
+from ladder.catalog import load_catalog, shipped_file
+from ladder.pipelines.workspace import open_workspace
 
 CATALOG = load_catalog()
 
@@ -76,6 +79,9 @@ def test_a_file_in_the_home_adds_and_overrides(home):
         ("X: {latitude: 1, longitude: 2, timezone: UTC}", "unit: Field required"),
         ("KNYC: {lattitude: 1}", "lattitude"),
         ("KNYC: {name: a}\nKNYC: {name: b}", "line 2: KNYC appears twice"),
+        ("KNYC: {name: a}\nKXXX: off", "line 2: KXXX is not among the stations"),
+        ("KNYC:\n  name: a\n  longitude: 73.97", "line 3: KNYC's longitude 73.97 is 10 hours from America/New_York"),
+        ("\nKNYC:\n  unit: K", "line 3: stations.KNYC.unit"),
         ("- KNYC", "not a list"),
     ],
 )
@@ -85,3 +91,50 @@ def test_a_bad_catalogue_is_named(cli, home, text, cause):
     error = cli("predict", "--offline", status=2).err
     assert "stations.yaml" in error
     assert cause in error
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("underlyings:\n  spx: {close: 17.00}", "line 2: underlyings.spx.close: 17.0 is not a time"),
+        ("underlyings:\n  spx: {close: 900}", "line 2: underlyings.spx.close: 900 is not a time"),
+        ("underlyings:\n  spy: off", "line 2: spy is not among the underlyings"),
+        ("temperature:\n  KEWR: {high: KXHIGHNY}", "line 2: the series KXHIGHNY is already that of KNYC"),
+        ("temperature:\n  KNYC: {high: HIGHTEWR}", "line 2: the series HIGHTEWR is already that of KEWR"),
+        (
+            "underlyings:\n  spy: {symbol: SPY, close: 16:00, series: KXINX}",
+            "line 2: the series KXINX is already that of spx",
+        ),
+    ],
+)
+def test_bad_markets_are_named_by_line(cli, home, text, cause):
+    home.mkdir()
+    (home / "markets.yaml").write_text(text)
+    assert f"markets.yaml, {cause}" in cli("predict", "--offline", status=2).err
+
+
+def test_a_unit_can_change_only_while_the_station_has_no_rows(cli, load, home):
+    load(**history())
+    (home / "stations.yaml").write_text("KMIA: {unit: C}")
+    cli(*PREDICT)
+    (home / "stations.yaml").write_text("KMIA: {unit: C}\nKNYC: {unit: C}")
+    assert "line 2: KNYC would be in °C, but its stored rows are in °F" in cli(*PREDICT, status=2).err
+
+
+def test_an_import_takes_settings_aloud_and_never_over_the_users_own(cli, home, tmp_path):
+    def catalog():
+        with open_workspace() as workspace:
+            return workspace.catalog
+
+    home.mkdir()
+    (home / "markets.yaml").write_text(own := "# my broker\nfees: {rounding: '0.01'}\n")
+    (home / "stations.yaml").write_text("KTTN: off")
+    for name in ("stations.yaml", "markets.yaml"):
+        shutil.copy(shipped_file(name), tmp_path)
+    before = catalog()
+    said = cli("import", tmp_path / "markets.yaml").err
+    assert ("took" in said, "your own settings stand for fees.rounding" in said, catalog()) == (False, True, before)
+    (tmp_path / "markets.yaml").write_text("fees: {rounding: '0.001', taker_rate: '0.035'}")
+    assert "fees: {taker_rate: 0.035}" in cli("import", tmp_path / "markets.yaml").err
+    assert tuple(map(str, dict(catalog().fees).values())) == ("0.035", "0.01")
+    assert (home / "markets.yaml").read_text() == own

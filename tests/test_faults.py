@@ -113,12 +113,33 @@ def without_roots_right_to_write():
         ctypes.CDLL(None).prctl(24, 1)  # PR_CAPBSET_DROP, CAP_DAC_OVERRIDE
 
 
-def test_a_read_only_store(simulated):
+def test_a_read_only_store_can_be_read_and_says_why_it_cannot_be_written(cli, simulated, tmp_path):
+    expected = cli(*PREDICT).out
+    shutil.rmtree(simulated / "cache")
+    pl.DataFrame(history()["forecasts"]).write_csv(tmp_path / "forecasts.csv")
     for path in (simulated / "ladder.sqlite", simulated):
         path.chmod(0o555)
-    status, _, error = finished(*PREDICT, preexec_fn=without_roots_right_to_write)
+    read, live, written = (
+        finished(*command, at=at, preexec_fn=without_roots_right_to_write)
+        for command, at in (
+            (PREDICT, None),
+            (("predict", "--offline"), READ),
+            (("import", tmp_path / "forecasts.csv"), None),
+        )
+    )
     simulated.chmod(0o755)
-    assert (status, "Make the folder writable" in error) == (1, True)
+    assert (read[:2], live[0]) == ((0, expected), 0)
+    assert (written[0], "Make the folder writable" in written[2]) == (1, True)
+
+
+@pytest.mark.parametrize("junk", [b"junk" * 2000, b""])
+def test_a_damaged_cache_of_results_is_rebuilt(cli, simulated, stand_in_model, junk):
+    command = (*PREDICT, "--subject", "KNYC", "--entry", "chronos-2")
+    before = cli(*command).out
+    (simulated / "cache" / "results.sqlite").write_bytes(junk)
+    assert cli(*command).out == before
+    stand_in_model.clear()
+    assert (cli(*command).out, stand_in_model) == (before, [])
 
 
 @pytest.mark.parametrize("offset", [0, 4096])

@@ -1,10 +1,17 @@
+import gzip
+import re
 from datetime import UTC, date, datetime
 
 import polars as pl
 import pytest
 import time_machine
 import xarray
+import xlsxwriter
 from handmade import DAY, forecast, history, observation, quotes, rungs, winner
+from pytest import approx
+
+from ladder.importing import sheet
+from ladder.store import append
 
 HEADER = "station,date,quantity,model,value,available_at\n"
 GOOD = "KNYC,2026-08-18,high,m,80.5,2026-08-17T19:00:00Z\n"
@@ -86,6 +93,8 @@ def test_rows_that_disagree_are_taken_and_counted(load, stored):
         HEADER + 'KNYC,"Aug 18, 2026",high,m,80.5°,1786993200',
         HEADER + "KNYC,20260818,high,m,80.5,1786993200000000",
         HEADER + "KNYC,2026-08-18 00:00:00,high,m,80.5,1786993200000000000",
+        HEADER + "KNYC,20260818,high,m,80.5,2026081719Z",
+        HEADER + "KNYC,20260818,high,m,80.5,20260817T1900Z",
         HEADER + "KNYC,2026/8/18,high,m,80.5,2026-08-18T00:30+05:30",
     ],
 )
@@ -121,6 +130,8 @@ def test_a_point_beside_decimal_commas_is_ambiguous(import_text):
         ("80.5", "", "column value: the value is missing"),
         ("80.5", "inf", "not a finite number"),
         ("80.5", "80,5", "more cells than the header"),
+        ("2026-08-17T19:00:00Z", "2026081719", "has no time zone"),
+        ("2026-08-18", "26-08-18", "could have the year first"),
         ("KNYC", "KXYZ", "not a known station"),
         ("high", "mean", "not one of high, low"),
     ],
@@ -151,7 +162,7 @@ def test_quotes_in_cents_are_refused(import_text):
     assert "dollars, not cents" in import_text(text, name="quotes.csv", status=2).err
 
 
-@pytest.mark.parametrize("suffix", ["csv", "parquet"])
+@pytest.mark.parametrize("suffix", ["csv", "parquet", "json"])
 def test_an_export_imports_to_the_same_store(cli, load, stored, tmp_path, monkeypatch, suffix):
     tables = history() | {"rungs": rungs(results=winner(2)), "quotes": quotes(rungs())}
     tables["forecasts"].append(forecast(DAY, 81, model="=cmd()"))
@@ -216,3 +227,110 @@ def test_bars_as_yahoo_and_brokers_write_them(import_text, stored, text, options
 )
 def test_bars_that_could_be_misread_are_refused(import_text, rows, cause):
     assert cause in import_text(f"Datetime,Close\n{rows}\n", "--symbol", "X", name="export.csv", status=2).err
+
+
+@pytest.mark.parametrize("written", ["8/17/98", "17-Aug-98", "17.08.98"])
+def test_a_year_of_two_digits_is_not_far_in_the_future(import_text, stored, written):
+    import_text(f"station,date,quantity,value\nKNYC,{written},high,81\n", name="observations.csv")
+    assert stored("observations")["date"].item() == date(1998, 8, 17)
+
+
+@pytest.mark.parametrize("text", ["€1", "−5", "£", "°", "é", "東京"])
+def test_valid_utf_8_is_always_utf_8(import_text, stored, text):
+    import_text(f"published_at,text\n2026-08-17T19:00Z,a {text}\n", name="documents.csv")
+    assert stored("documents")["text"].item() == f"a {text}"
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("observations", "station,date,quantity,value,available_at\nKNYC,2026-08-18,high,80,2062-08-19T12:00Z"),
+        ("observations", "station,date,quantity,value\nKNYC,2062-08-18,high,80"),
+        ("observations", "station,date,quantity,value\nKNYC,2026-12-01,high,50"),
+        ("readings", "station,time,value\nKNYC,2026-12-01T21:00Z,50"),
+        ("quotes", "ticker,time,yes_bid,yes_ask\nT,2026-12-01T21:00Z,0.1,0.2"),
+        ("bars", "symbol,end_time,close\nX,2026-12-01T21:00Z,5"),
+    ],
+)
+def test_what_has_not_happened_yet_is_refused(import_text, clock, name, text):
+    assert re.search("line 2.* has not (come|ended) yet", import_text(text, name=f"{name}.csv", status=2).err)
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "conflict"),
+    [
+        (
+            "symbol,end_time,close\nX,2026-03-03T21:00Z,5\nY,2026-03-03T21:00Z,6",
+            (),
+            "the file says 'Y', but --symbol is X",
+        ),
+        ("Price,Close\nTicker,Y\nDatetime,\n2026-03-03 14:30:00+00:00,5", (), "the file says 'Y', but --symbol is X"),
+        ("Price,Close,Close\nTicker,X,Y\nDatetime,,\n2026-03-03 14:30:00+00:00,5,6", (), "X, Y side by side"),
+        ("time,close\n1772566200,2", ("--timezone", "Europe/Athens"), "always UTC, but --timezone is Europe/Athens"),
+    ],
+)
+def test_an_option_that_conflicts_with_the_file_is_refused(import_text, text, options, conflict):
+    assert conflict in import_text(text, "--symbol", "X", *options, name="bars.csv", status=2).err
+
+
+def test_yfinances_three_header_rows(import_text, stored):
+    import_text(
+        "Price,Close,Volume\nTicker,^GSPC,^GSPC\nDatetime,,\n2026-03-03 14:30:00+00:00,5.5,9\n", name="bars.csv"
+    )
+    assert stored("bars")["symbol", "end_time", "close"].rows() == [
+        ("^GSPC", datetime(2026, 3, 3, 15, 30, tzinfo=UTC), 5.5)
+    ]
+
+
+def test_iems_asos_file_in_a_cold_wave(import_text, stored):
+    header = "#DEBUG: Time Zone     -> America/Chicago\nstation,valid,tmpf,dwpf,metar\n"
+    said = import_text(f"{header}MSP,2026-01-23 06:53,-19.0,M,\nMSP,2026-01-23 06:55,M,M,\n", name="asos.csv").err
+    assert "ignored the column dwpf" in said
+    assert "left out 1 reports" in said
+    assert stored("readings")["station", "time", "value"].rows() == [
+        ("KMSP", datetime(2026, 1, 23, 12, 53, tzinfo=UTC), -19)
+    ]
+
+
+def test_a_metar_settles_the_unit(import_text):
+    text = "station,time,value,raw\nKMSP,2026-01-23T13:53Z,-19,KMSP 231353Z 10SM M28/M33 A3004\n"
+    assert "1 new" in import_text(text, name="readings.csv").err
+
+
+def test_workbooks_and_gzip_are_read_and_all_else_in_a_folder_is_named(cli, stored, tmp_path):
+    folder = tmp_path / "files"
+    (folder / "more").mkdir(parents=True)
+    with xlsxwriter.Workbook(folder / "forecasts.xlsx") as book:
+        book.add_worksheet("Notes").write(0, 0, "Mine")
+        pl.DataFrame([forecast(DAY, 80.25, model="a")]).write_excel(book, "Data", position="B3")
+    (folder / "forecasts.csv.gz").write_bytes(gzip.compress((HEADER + GOOD).encode()))
+    for name in ("forecasts.docx", "mine.csv"):
+        (folder / name).write_text(HEADER + GOOD)
+    said = cli("import", folder).err
+    assert stored("forecasts")["model", "date", "value"].rows() == [("a", DAY, 80.25), ("m", DAY, 80.5)]
+    assert all(part in said for part in ("forecasts.docx", "mine.csv", "more: it is a folder", "not Notes"))
+
+
+def test_members_become_a_mean_and_a_spread(load, stored):
+    members = [
+        forecast(DAY, value, hour=f"19:0{n}", member=n, run_time="2026-08-17T12:00:00Z")
+        for n, value in enumerate((78, 80, 85))
+    ]
+    load(forecasts=members)
+    assert stored("forecasts")["value", "spread", "available_at"].rows() == [
+        (81, approx(13**0.5), datetime(2026, 8, 17, 19, 2, tzinfo=UTC))
+    ]
+
+
+def test_a_large_file_is_the_same_in_parts(cli, stored, tmp_path, monkeypatch):
+    rows = pl.DataFrame(
+        [forecast(DAY, 80, model=f"m{n % 40}", hour=f"{n // 40:02}:00", note='a\n"b"') for n in range(400)]
+    )
+    rows.write_csv(tmp_path / "forecasts.csv")
+    monkeypatch.setattr(sheet, "CHARACTERS_AT_ONCE", 1000)
+    monkeypatch.setattr(append, "ROWS_AT_ONCE", 64)
+    assert "400 new" in cli("import", tmp_path / "forecasts.csv").err
+    assert stored("forecasts")["note"].to_list() == rows["note"].to_list()
+    with (tmp_path / "forecasts.csv").open("a") as file:
+        file.write("KNYC,2026-08-18,high,m,warm,2026-08-17T19:00:00Z,")
+    assert "line 802, column value" in cli("import", tmp_path / "forecasts.csv", status=2).err

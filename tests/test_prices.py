@@ -148,7 +148,7 @@ def test_a_flicker_gives_no_edge_and_hardly_widens_the_next_day(simulated, store
 
     before = spread()
     bar = stored("bars").filter(symbol="^GSPC", end_time=utc(2026, 3, 3, 15))
-    load(bars=bar.with_columns(pl.col("close") * 1.1, pl.col("available_at") + timedelta(seconds=1)))
+    load(bars=bar.with_columns(pl.col("close") * 1.07, pl.col("available_at") + timedelta(seconds=1)))
     assert "roll or a flicker" in predict(as_of="2026-03-03T15:01Z")["note"][0]
     assert spread() < 2 * before
 

@@ -61,6 +61,12 @@ def test_a_real_backtests_orders_are_those_of_predict(panels):
         assert shown.table().filter(pl.col("contracts") > 0)[names].rows() == orders.filter(date=day)[names].rows()
 
 
+def test_only_plainly_wrong_values_are_set_aside(shared, tmp_path):
+    with open_store(tmp_path) as store:
+        for name, count in (("kalshi", 2), ("kalshi-years", 0), ("world", 0), ("prices", 0)):
+            assert sum(len(each.set_aside) for each in import_files(store, [shared / "data" / name]).tables) == count
+
+
 def test_real_ladders(cli, panels, monkeypatch):
     monkeypatch.setenv("LADDER_HOME", str(panels["kalshi"]))
     table = cli("predict", "--date", "2026-08-18", "--offline", "--format", "csv").table

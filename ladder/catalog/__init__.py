@@ -1,6 +1,7 @@
 """Stations, underlyings and their YAML."""
 
-from ladder.catalog.catalog import CATALOG_FILES, Catalog, Fees, load_catalog, merged, shipped_file
+from ladder.catalog.catalog import Catalog, Fees
+from ladder.catalog.settings import CATALOG_FILES, Settings, load_catalog, shipped_file
 from ladder.catalog.stations import POSSIBLE_FAHRENHEIT, TEMPERATURES, Station
 
 __all__ = [
@@ -9,8 +10,8 @@ __all__ = [
     "TEMPERATURES",
     "Catalog",
     "Fees",
+    "Settings",
     "Station",
     "load_catalog",
-    "merged",
     "shipped_file",
 ]

@@ -1,5 +1,6 @@
 """An underlying of markets.yaml, and when it closes."""
 
+import re
 from datetime import UTC, date, datetime, time
 from functools import cache
 from typing import Annotated, Any, Literal, get_args
@@ -15,12 +16,11 @@ WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
 
 
 def _clock_time(value: Any) -> Any:
-    """YAML reads an unquoted 16:00 as the number 960."""
-    if isinstance(value, int):
-        if value < 60:
-            raise ValueError('write the time like "16:00"')
-        return time(*divmod(value, 60))
-    return value.zfill(5) if isinstance(value, str) else value
+    if isinstance(value, time):
+        return value
+    if not re.fullmatch(r"\d{1,2}:\d\d(:\d\d)?", str(value).strip()):
+        raise ValueError(f'{value} is not a time. Write it like "16:00"')
+    return time.fromisoformat(":".join(part.zfill(2) for part in value.strip().split(":")))
 
 
 ClockTime = Annotated[time, BeforeValidator(_clock_time)]

@@ -10,7 +10,7 @@ from typing import Annotated, Any
 
 import typer
 
-from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status, train
+from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status, train, undo
 from ladder.cli.command import StrictCommand
 from ladder.support import progress
 from ladder.support.errors import LadderError
@@ -30,6 +30,7 @@ COMMANDS: dict[str, Callable[..., None]] = {
     "fetch": fetch.fetch,
     "status": status.status,
     "import": import_.import_files,
+    "undo": undo.undo,
     "export": export.export,
     "train": train.train,
     "reproduce": reproduce.reproduce,

@@ -9,7 +9,9 @@ from ladder.support.errors import InputError
 
 
 def import_files(
-    paths: Annotated[list[Path], Argument(metavar="PATH...", help="CSV or Parquet files, or folders of them.")],
+    paths: Annotated[
+        list[Path], Argument(metavar="PATH...", help="CSV, Excel, Parquet or JSON files, or folders of them.")
+    ],
     table: Annotated[
         str | None, Option(metavar="NAME", help="The table, where the file's name does not give it.")
     ] = None,
@@ -21,17 +23,19 @@ def import_files(
         Option("--day-first/--month-first", help="How to read a date like 01/02/2026.", show_default=False),
     ] = None,
     symbol: Annotated[str | None, Option(metavar="S", help="The symbol of bars whose file has none.")] = None,
+    insist: Annotated[bool, Option("--insist", help="Store even the values that other evidence contradicts.")] = False,
 ) -> None:
     """Add forecasts, observations, readings, rungs, quotes, bars, questions or documents: all of them, or none."""
-    from ladder.catalog import load_catalog
     from ladder.importing import importer
     from ladder.importing.cells import Conventions
-    from ladder.pipelines.audit import disagreements
+    from ladder.pipelines.disagreements import disagreements
     from ladder.pipelines.workspace import open_workspace
+    from ladder.report.imports import table_lines
     from ladder.report.terminal import say
     from ladder.store.view import whole_store
     from ladder.support.specs import zone_name
 
+    table = table and table.lower()
     if symbol and table not in (None, "bars"):
         raise InputError(f"--symbol is for bars, not {table}. Leave it out.")
     try:
@@ -39,14 +43,16 @@ def import_files(
     except ValueError as error:
         raise InputError(f"--timezone: {error}.") from None
     with open_workspace() as workspace:
-        files = importer.import_files(workspace.store, paths, table or ("bars" if symbol else None), conventions)
-        catalog = load_catalog(workspace.store.home)
-        for file in files:
-            say(f"{file.path}: {file.rows.height:,} {file.table}, {file.added.new:,} new")
+        table = table or ("bars" if symbol else None)
+        result = importer.import_files(workspace.store, paths, table, conventions, insist=insist)
+        for message in (*result.settings, *(f"Warning: skipped {each}." for each in result.skipped)):
+            say(message)
+        for each in result.tables:
             counts = (
-                disagreements(whole_store(workspace.store), catalog, file.table, file.rows) if file.added.new else {}
+                disagreements(whole_store(workspace.store), result.catalog, each.name, each.rows)
+                if each.added.new
+                else {}
             )
-            if file.added.changed:
-                counts["rows that change a stored value, and so are known only from now"] = file.added.changed
-            for kind, count in counts.items():
-                say(f"  Warning: {kind}: {count:,}")
+            for line in table_lines(each, counts):
+                say(line)
+    say(f"This was import {result.number}. `ladder undo {result.number}` takes it back.")

@@ -28,6 +28,7 @@ Push = Annotated[bool, Option("--push", help="Commit it, and push the branch to 
 def _opened(
     path: Path | None, *, verify_for: str | None, offline: bool = False
 ) -> Iterator[tuple["Store", "Task", "Round"]]:
+    from ladder.catalog import Settings
     from ladder.pipelines.workspace import open_workspace
     from ladder.seal.freeze import REGISTERED
     from ladder.seal.round import Round
@@ -45,11 +46,13 @@ def _opened(
                 raise InputError(f"Name the round. This store has frozen: {', '.join(map(str, known)) or 'none'}.")
             path = known[0]
         sealed = Round(path.resolve(), workspace.store.home)
+        catalog = workspace.catalog
         if verify_for:  # before the spec is read, so that a changed one is named as changed
             sealed.verify(with_training=verify_for == "capture")
+            catalog = Settings.of(sealed.home, sealed.imported_settings()).catalog()
         yield (
             workspace.store,
-            make_task(sealed.spec.task, workspace.catalog, sealed.spec.selection, offline=offline),
+            make_task(sealed.spec.task, catalog, sealed.spec.selection, offline=offline),
             sealed,
         )
 

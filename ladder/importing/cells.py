@@ -3,15 +3,18 @@
 import re
 import warnings
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import polars as pl
 
 from ladder.importing.sheet import Sheet
 from ladder.store.tables import DATE, NUMBER, TEXT, TIME
+from ladder.support import clock
 
 _NO_VALUE = ["", "na", "n/a", "#n/a", "nan", "nat", "null", "none", "m", "-", "—"]
 _DAY_AND_MONTH = r"^(\d{1,2})[/.-](\d{1,2})[/.-](\d{4}|\d{2})\b"
+_COMPACT_TIME = r"(?i)^(19\d\d|20\d\d)(0[1-9]|1[0-2])([0-3]\d)[T_ ]?([0-2]\d)([0-5]\d)?([0-5]\d)?(z?)$"
+_YEARS_AHEAD = 20  # a year of two digits lies at most this far in the future
 _ZONE = r"(?i)\s*(z|utc|gmt|(?:utc|gmt)?[+-]\d{2}(?::?\d{2})?)$"
 _NAIVE = pl.Datetime("us")
 
@@ -31,7 +34,7 @@ def typed(sheet: Sheet, column: str, kind: pl.DataType, conventions: Conventions
         return pl.Series(column, dtype=kind).extend_constant(None, len(cells))
     sheet.refuse(pl.lit(cells.dtype.is_nested()), column, "expected a single value.")
     if kind == TEXT:
-        return cells.cast(TEXT) if sheet.separator else cells.cast(TEXT).str.strip_chars().replace("", None)
+        return cells.cast(TEXT) if sheet.has_lines else cells.cast(TEXT).str.strip_chars().replace("", None)
     if kind == NUMBER:
         values = _numbers(sheet, column)
         sheet.refuse(values.is_infinite(), column, "{value} is not a finite number.")
@@ -42,8 +45,11 @@ def typed(sheet: Sheet, column: str, kind: pl.DataType, conventions: Conventions
 
 
 def _filled(sheet: Sheet, column: str) -> pl.Series:
-    text = sheet.rows[column].cast(TEXT)
-    return text.set(text.str.to_lowercase().is_in(_NO_VALUE).fill_null(False), None)
+    return sheet.rows[column].cast(TEXT).set(is_blank(sheet.rows[column]), None)
+
+
+def is_blank(cells: pl.Series) -> pl.Series:
+    return cells.cast(TEXT).str.to_lowercase().is_in(_NO_VALUE).fill_null(True)
 
 
 def _numbers(sheet: Sheet, column: str) -> pl.Series:
@@ -92,8 +98,17 @@ def _times(sheet: Sheet, column: str, conventions: Conventions) -> pl.Series:
         iso = cells.str.to_datetime("%+", strict=False, time_unit="us", time_zone="UTC")
         if iso.null_count() == cells.null_count():
             return iso
-    text = _filled(sheet, column)
+    # A model's cycle, such as 2026081718. As Unix seconds it would lie in the 2030s.
+    text = _filled(sheet, column).str.replace(_COMPACT_TIME, "${1}-${2}-${3} ${4}:${5}:${6}${7}")
+    text = text.str.replace(r"( \d\d)::", "${1}:00:").str.replace(r"( \d\d:\d\d):(\D|$)", "${1}${2}")
     if (digits := text.str.extract(r"^(\d{10}|\d{13}|\d{16}|\d{19})$")).null_count() == text.null_count():
+        if conventions.timezone not in (None, "UTC", "Etc/UTC"):
+            sheet.refuse(
+                digits.is_not_null(),
+                column,
+                f"{{value}} is Unix time, which is always UTC, but --timezone is {conventions.timezone}. If it counts "
+                "seconds on a broker's clock, write it as a date and a time. Otherwise leave out --timezone.",
+            )
         # Unix time: the number of digits tells seconds from milli-, micro- and nanoseconds.
         return digits.str.pad_end(16, "0").str.head(16).cast(pl.Int64).cast(TIME)
 
@@ -127,6 +142,7 @@ def _wall_times(sheet: Sheet, column: str, text: pl.Series, conventions: Convent
     first, second = parts.to_series(0), parts.to_series(1)
     day_first = conventions.day_first
     if day_first is None:
+        _refuse_year_first(sheet, column, text, spellings)
         day_first = (first > 12).any()
         if day_first == (second > 12).any():
             sheet.refuse(
@@ -137,7 +153,7 @@ def _wall_times(sheet: Sheet, column: str, text: pl.Series, conventions: Convent
             )
     day, month = (1, 2) if day_first else (2, 1)
     iso = (
-        spellings.str.replace(r"^(\d{1,2}[/.-]\d{1,2}[/.-])(\d{2})\b", "${1}20${2}")
+        _with_centuries(spellings)
         .str.replace(_DAY_AND_MONTH, f"${{3}}-${{{month}}}-${{{day}}}")
         .str.replace(r"^(\d{4})[/.](\d{1,2})[/.]", "${1}-${2}-")
         .str.replace(r"(\d)T(\d)", "${1} ${2}")
@@ -160,6 +176,47 @@ def _wall_times(sheet: Sheet, column: str, text: pl.Series, conventions: Convent
     return moments
 
 
+def _century(years: pl.Expr) -> pl.Expr:
+    return pl.when(years <= clock.now().year % 100 + _YEARS_AHEAD).then(2000).otherwise(1900)
+
+
+def _with_centuries(spellings: pl.Series) -> pl.Series:
+    parts = spellings.str.extract_groups(
+        r"^(?<start>\d{1,2}[/.-]\d{1,2}[/.-])(?<year>\d\d)(?<rest>\b.*)"
+    ).struct.unnest()
+    year = pl.col("year").cast(pl.Int32)
+    return parts.select(pl.concat_str("start", year + _century(year), "rest").fill_null(spellings)).to_series()
+
+
+def _refuse_year_first(sheet: Sheet, column: str, text: pl.Series, spellings: pl.Series) -> None:
+    """26-08-17 may be 2026 or 2017. It is read day first only where that makes the dates closer together, or newer."""
+    parts = (
+        spellings.str.extract_groups(r"^(?<a>\d\d)[/.-](?<month>\d\d)[/.-](?<b>\d\d)\b").struct.unnest().drop_nulls()
+    )
+
+    def dates(year: str, day: str) -> pl.Series:
+        years = pl.col(year).cast(pl.Int32)
+        return parts.select(
+            pl.format("{}-{}-{}", years + _century(years), "month", day).str.to_date("%F", strict=False)
+        ).to_series()
+
+    def strain(days: pl.Series) -> tuple[timedelta, timedelta]:
+        return max(days) - min(days), abs(clock.now().date() - max(days))
+
+    year_first, day_first = dates("a", "b"), dates("b", "a")
+    if (
+        parts.height
+        and not year_first.has_nulls()
+        and not day_first.has_nulls()
+        and strain(year_first) < strain(day_first)
+    ):
+        sheet.refuse(
+            text.str.contains(r"^\d\d[/.-]\d\d[/.-]\d\d\b"),
+            column,
+            "{value} could have the year first. Write it like 2026-08-17, or pass --day-first or --month-first.",
+        )
+
+
 def _spelled_out(text: str) -> datetime | None:
     from dateutil import parser
 
@@ -171,4 +228,7 @@ def _spelled_out(text: str) -> datetime | None:
             one, other = (parser.parse(text, default=datetime(n, n, n)) for n in (1, 3))  # noqa: DTZ001
     except (ValueError, OverflowError, Warning):
         return None
-    return one if one == other and one.tzinfo is None else None
+    if one != other or one.tzinfo:
+        return None
+    is_two_digit_year = str(one.year) not in text
+    return one.replace(year=one.year - 100) if is_two_digit_year and one.year > clock.now().year + _YEARS_AHEAD else one

@@ -32,7 +32,10 @@ def read_forecastbench(path: Path) -> tuple[str, Sheet]:
         ]
     except (ValueError, LookupError, TypeError) as error:
         raise InputError(f"{path} is not a ForecastBench question set or resolution set: {error!r}.") from None
-    return name, Sheet(path, pl.DataFrame(rows, infer_schema_length=None))
+    sheet, others = Sheet(path, pl.DataFrame(rows, infer_schema_length=None)), len(content[kind]) - len(rows)
+    return name, sheet.noting(
+        f"left out {others:,} that are not of a single, binary market, or are unresolved"
+    ) if others else sheet
 
 
 def _answer(resolution: dict[str, Any]) -> dict[str, Any]:

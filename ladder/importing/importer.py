@@ -1,94 +1,103 @@
 """`ladder import`: users' files into the store, all or nothing."""
 
-import logging
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import polars as pl
-import yaml
 
-from ladder.catalog import CATALOG_FILES, Catalog, load_catalog, merged
+from ladder.catalog import Catalog, Settings
 from ladder.importing.cells import Conventions
-from ladder.importing.forecastbench import read_forecastbench
-from ladder.importing.formats import ANSWER_FORMAT, FORMATS, checked_rows, read_rows
-from ladder.importing.sheet import PARQUET_SUFFIXES, plain_name
+from ladder.importing.formats import FORMATS, read_table
+from ladder.importing.listing import list_files
+from ladder.importing.screening import SCREENS, WITNESSES_FIRST
+from ladder.importing.settings import take_settings
+from ladder.importing.sheet import LINE, Sheet
+from ladder.store import journal
 from ladder.store.append import Added, append_named
 from ladder.store.database import Store
-from ladder.support.errors import InputError, unknown
-from ladder.support.files import write_text
-from ladder.support.specs import read_yaml
+from ladder.store.journal import Batch, Kind
+from ladder.store.units import keep_units
+from ladder.store.view import whole_store
+from ladder.support import clock
+from ladder.support.errors import InputError, some_of, unknown
 
-log = logging.getLogger(__name__)
-
-SUFFIXES = (".csv", ".tsv", ".txt", ".json", *PARQUET_SUFFIXES)
+FILE = "#file"
 
 
 @dataclass(frozen=True)
-class ImportedFile:
-    path: Path
-    table: str
+class ImportedTable:
+    """The files of one import that fill one table."""
+
+    name: str
+    sheets: Sequence[Sheet]
     rows: pl.DataFrame
     added: Added
+    set_aside: list[str]  # each row, with its file and line, and why
+
+
+@dataclass(frozen=True)
+class Imported:
+    number: int
+    catalog: Catalog
+    tables: list[ImportedTable]
+    settings: list[str]  # what was taken, and what was not
+    skipped: list[str]
 
 
 def import_files(
-    store: Store, paths: Sequence[Path], table: str | None = None, conventions: Conventions | None = None
-) -> list[ImportedFile]:
+    store: Store,
+    paths: Sequence[Path],
+    table: str | None = None,
+    conventions: Conventions | None = None,
+    *,
+    insist: bool = False,
+) -> Imported:
     if table and table not in FORMATS:
         raise unknown("table", table, FORMATS)
-    files = [pair for path in paths for pair in _tables_in(path, table)]
-    folders = list(dict.fromkeys(path if path.is_dir() else path.parent for path in paths))
-    catalog = load_catalog(store.home, *folders)
-    if not files and not any((folder / name).exists() for folder in folders for name in CATALOG_FILES):
-        raise InputError(f"Nothing to import in {paths[0]}. Name each file for its table: {', '.join(FORMATS)}.")
-    checked = [(path, *_read(path, name, catalog, conventions or Conventions())) for path, name in files]
-    imported = []
+    listing = list_files(paths, table, store.home)
+    if not (listing.tables or listing.settings):
+        skipped = "".join(f"\n  Skipped {each}." for each in listing.skipped)
+        raise InputError(
+            f"Nothing to import in {paths[0]}. Name each file for its table: {', '.join(FORMATS)}.{skipped}"
+        )
+    taken = take_settings(Settings.of(store.home, journal.imported_settings(store)), listing.settings)
+    catalog = taken.settings.catalog()
+    sheets: dict[str, list[Sheet]] = {}
+    for path, named in listing.tables:
+        name, sheet = read_table(path, named, catalog, conventions or Conventions())
+        sheets.setdefault(name, []).append(sheet)
+
     with store.transaction():
-        for path, name, rows in checked:
-            imported.append(ImportedFile(path, name, rows, append_named(store, name, rows)))
-        # Before the commit, so that the store never holds rows of a station that the catalogue lacks.
-        for folder in folders:
-            _keep_catalog_files(folder, store.home)
-    return imported
+        keep_units(store, catalog, taken.settings)
+        batch = journal.new_batch(store, Kind.INSISTED_IMPORT if insist else Kind.IMPORT, clock.now())
+        tables = [
+            _import_table(store, catalog, batch, name, sheets[name])
+            for name in sorted(sheets, key=WITNESSES_FIRST.index)
+        ]
+        files = [f"{sheet.path} ({sheet.rows.height:,} {each.name})" for each in tables for sheet in each.sheets]
+        settings = [{"origin": source.origin, "content": source.content} for source in taken.files]
+        number = journal.record_import(
+            store, batch, some_of([*files, *(each.origin for each in taken.files)]), settings
+        )
+    return Imported(number, catalog, tables, taken.messages, listing.skipped)
 
 
-def _read(path: Path, name: str, catalog: Catalog, conventions: Conventions) -> tuple[str, pl.DataFrame]:
-    if path.suffix.lower() != ".json":
-        return name, read_rows(path, FORMATS[name], catalog, conventions)
-    name, sheet = read_forecastbench(path)
-    if sheet.rows.is_empty():
-        return name, sheet.rows
-    return name, checked_rows(sheet, FORMATS.get(name, ANSWER_FORMAT), catalog, conventions)
+def _import_table(store: Store, catalog: Catalog, batch: Batch, name: str, sheets: Sequence[Sheet]) -> ImportedTable:
+    """As one offer, so that repeating the command changes nothing even where its files disagree."""
+    parts = [sheet.rows.with_columns(pl.lit(index, pl.UInt32).alias(FILE)) for index, sheet in enumerate(sheets)]
+    rows = pl.concat(parts, how="diagonal_relaxed")
+    journal.keep_offer(store, batch, name, rows.drop(FILE, LINE, strict=False))
+    added, doubted = play(store, catalog, batch, name, rows)
+    set_aside = [f"{sheets[row[FILE]].place(row[LINE])}: {row['why']}" for row in doubted.iter_rows(named=True)]
+    return ImportedTable(name, sheets, rows, added, set_aside)
 
 
-def _table_named_by(path: Path) -> str | None:
-    if path.suffix.lower() == ".json" and re.match(r"\d{4}-\d\d-\d\d[-_]", path.name):  # as ForecastBench names them
-        return "questions"
-    words = plain_name(path.stem).split("_")
-    return next((name for word in words for name in FORMATS if word in (name, name.removesuffix("s"))), None)
-
-
-def _tables_in(path: Path, table: str | None) -> list[tuple[Path, str]]:
-    if not path.exists():
-        raise InputError(f"{path}: no such file or folder. Check the path.")
-    if path.is_dir():
-        files = [each for each in sorted(path.iterdir()) if each.suffix.lower() in SUFFIXES]
-        named = {each: table or _table_named_by(each) for each in files if not each.name.startswith(".")}
-        for skipped in (each for each, name in named.items() if name is None):
-            log.warning("Skipped %s: its name is not that of a table.", skipped)
-        return [(each, name) for each, name in named.items() if name]
-    if path.name in CATALOG_FILES:
-        return []
-    if name := table or ("questions" if path.suffix.lower() == ".json" else _table_named_by(path)):
-        return [(path, name)]
-    raise InputError(f"Cannot tell what {path} holds. Name it for its table, or pass --table: {', '.join(FORMATS)}.")
-
-
-def _keep_catalog_files(folder: Path, home: Path) -> None:
-    for name in CATALOG_FILES:
-        if (folder / name).exists():
-            kept = read_yaml(home / name) if (home / name).exists() else {}
-            if (whole := merged(kept, read_yaml(folder / name))) != kept:
-                write_text(home / name, yaml.safe_dump(whole, sort_keys=False, allow_unicode=True))
+def play(store: Store, catalog: Catalog, batch: Batch, name: str, rows: pl.DataFrame) -> tuple[Added, pl.DataFrame]:
+    """Stores a batch's rows for one table, but for those that are set aside. They are returned, each with `why`."""
+    if batch.kind != Kind.IMPORT or name not in SCREENS or rows.is_empty():
+        return append_named(store, name, rows, batch), pl.DataFrame()
+    doubts = SCREENS[name](whole_store(store), catalog, rows.with_row_index().cast({pl.Categorical: pl.String}))
+    doubts = doubts.unique("index", keep="first").sort("index")
+    kept = rows.filter(~pl.int_range(pl.len()).is_in(doubts["index"].implode())) if doubts.height else rows
+    return append_named(store, name, kept, batch), rows[doubts["index"]].with_columns(doubts["why"])

@@ -7,15 +7,21 @@ import polars as pl
 from ladder.catalog import POSSIBLE_FAHRENHEIT, Catalog
 from ladder.importing.sheet import Sheet
 
+# In °F, and degrees of latitude. Set by judgement, and checked on real stations.
+TROPICAL_MEAN, TROPIC, COOLING_PER_DEGREE, SWING_PER_DEGREE, HALF_RANGE, WARMEST_DAY = 80, 22, 1.25, 0.5, 9, 200
+FAR, FAR_ON_ONE_DAY, MUCH_CLOSER, PLAUSIBLE = 22, 10, 20, 30
+
 
 def check_units(sheet: Sheet, catalog: Catalog, forecaster: tuple[str, ...] = ()) -> Sheet:
     """Converts values that state a `unit` to their station's, and refuses others that look mistaken.
 
     A forecast may be absurd now and then, and the entries cope with that. A measurement may not.
     """
-    station_unit = pl.col("station").replace_strict({key: s.unit for key, s in catalog.stations.items()})
+    station_unit = pl.col("station").replace_strict(
+        {key: s.unit for key, s in catalog.stations.items()}, return_dtype=pl.String
+    )
     if sheet.rows["unit"].null_count() < sheet.rows.height:
-        letter = pl.col("unit").str.to_uppercase().str.strip_chars("° ")
+        letter = pl.col("unit").cast(pl.String).str.to_uppercase().str.strip_chars("° ")
         sheet.refuse(~letter.is_in(["F", "C", "FAHRENHEIT", "CELSIUS"]), "unit", "{value} is not F or C.")
         stated = letter.str.head(1).fill_null(station_unit)
         factor = pl.when(stated == station_unit).then(1.0).when(stated == "C").then(1.8).otherwise(1 / 1.8)
@@ -32,7 +38,10 @@ def check_units(sheet: Sheet, catalog: Catalog, forecaster: tuple[str, ...] = ()
             "or remove the row.",
         )
     groups = ["station", *forecaster]
-    mistaken = _mistaken_groups(sheet.rows.filter(pl.col("unit").is_null()), catalog, groups)
+    unstated = sheet.rows.filter(pl.col("unit").is_null())
+    if "raw" in unstated.columns:
+        unstated = unstated.filter(~_agrees_with_metar(station_unit).any().over("station"))
+    mistaken = _mistaken_groups(unstated, catalog, groups)
     if mistaken.height:
         station = mistaken["station"][0]
         unit = catalog.stations[station].unit
@@ -45,29 +54,46 @@ def check_units(sheet: Sheet, catalog: Catalog, forecaster: tuple[str, ...] = ()
     return sheet
 
 
+def _agrees_with_metar(station_unit: pl.Expr) -> pl.Expr:
+    """A report states its own temperature, in whole °C."""
+    celsius = pl.col("raw").str.extract(r" (M?\d\d)/(?:M?\d\d)? ").str.replace("M", "-").cast(pl.Float64)
+    value = pl.when(station_unit == "F").then((pl.col("value") - 32) / 1.8).otherwise("value")
+    return (value - celsius).abs() <= 1
+
+
 def _freezing(unit: pl.Expr) -> pl.Expr:
     return pl.when(unit == "F").then(32.0).otherwise(0.0)
+
+
+def rough_normal(latitude: pl.Expr, day: pl.Expr, quantity: pl.Expr) -> pl.Expr:
+    """In °F, from the place and season alone. It is often 15 off."""
+    summer = ((day.dt.ordinal_day() - WARMEST_DAY) * (2 * math.pi / 365)).cos()
+    part_of_day = pl.when(quantity == "high").then(HALF_RANGE).when(quantity == "low").then(-HALF_RANGE).otherwise(0)
+    cooling = COOLING_PER_DEGREE * (latitude.abs() - TROPIC).clip(0)
+    return TROPICAL_MEAN - cooling + SWING_PER_DEGREE * latitude * summer + part_of_day
 
 
 def _mistaken_groups(rows: pl.DataFrame, catalog: Catalog, groups: list[str]) -> pl.DataFrame:
     """The groups whose values are far from a rough normal, and close to it in the other unit."""
     day = pl.col("date") if "date" in rows.columns else pl.col("time").dt.date()
-    part_of_day = (
-        pl.when(pl.col("quantity") == "high").then(9).otherwise(-9) if "quantity" in rows.columns else pl.lit(0)
-    )
     latitude = pl.col("station").replace_strict({key: s.latitude for key, s in catalog.stations.items()})
+    normal = rough_normal(latitude, day, pl.col("quantity") if "quantity" in rows.columns else pl.lit(""))
     celsius = pl.col("station").is_in([key for key, s in catalog.stations.items() if s.unit == "C"])
-    season = ((day.dt.ordinal_day() - 200) * (2 * math.pi / 365)).cos()
-    normal = 80 - 1.25 * (latitude.abs() - 22).clip(0) + 0.5 * latitude * season + part_of_day
     converted = pl.col("value") * 1.8 + 32
-    summary = rows.group_by(groups, maintain_order=True).agg(
-        as_stated=(pl.when(celsius).then(converted).otherwise("value") - normal).median().abs(),
-        swapped=(pl.when(celsius).then("value").otherwise(converted) - normal).median().abs(),
-        days=day.n_unique(),
+    errors = rows.lazy().select(
+        *groups,
+        day.alias("day"),
+        as_stated=(pl.when(celsius).then(converted).otherwise("value") - normal).cast(pl.Float32),
+        swapped=(pl.when(celsius).then("value").otherwise(converted) - normal).cast(pl.Float32),
+    )
+    summary = (
+        errors.collect(engine="streaming")
+        .group_by(groups, maintain_order=True)
+        .agg(pl.col("as_stated", "swapped").median().abs(), days=pl.col("day").n_unique())
     )
     # A few days can be a cold wave, so they must lie further out than a season's worth.
     return summary.filter(
-        (pl.col("as_stated") > 22 + 10 / pl.col("days").sqrt())
-        & (pl.col("as_stated") - pl.col("swapped") > 20)
-        & (pl.col("swapped") < 30)
+        (pl.col("as_stated") > FAR + FAR_ON_ONE_DAY / pl.col("days").sqrt())
+        & (pl.col("as_stated") - pl.col("swapped") > MUCH_CLOSER)
+        & (pl.col("swapped") < PLAUSIBLE)
     )

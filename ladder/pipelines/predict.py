@@ -77,12 +77,19 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
         failures = fetch_for_prediction(store, task, day, request.as_of)
     view = whole_store(store) if request.quotes else whole_store(store).without_quotes()
     entry = _chosen_entry(task, view, request)
-    asked = list(_cases(task, view, day, request.as_of))
-    shown = [each for each in asked if len(each.rows)]
-    # Highs and lows are worked out side by side. An entry that loads weights or a user's code may not bear that.
+    # A panel is forecast while the next is built. An entry that loads weights or a user's code may not bear threads.
+    is_built_in = entry.name in [each.name for each in task.entries(view)]
+    asked, under_way = [], []
     with ThreadPoolExecutor(PANELS_AT_ONCE) as workers:
-        run_all = workers.map if entry.name in [each.name for each in task.entries(view)] else map
-        forecasts = list(run_all(lambda each: each.forecaster.forecast(entry, each.rows), shown))
+        for each in _cases(task, view, day, request.as_of):
+            asked.append(each)
+            if is_built_in and len(each.rows):
+                under_way.append(workers.submit(each.forecaster.forecast, entry, each.rows))
+    shown = [each for each in asked if len(each.rows)]
+    if is_built_in:
+        forecasts = [each.result() for each in under_way]
+    else:
+        forecasts = [each.forecaster.forecast(entry, each.rows) for each in shown]
     books = [each.forecaster.market.books(each.rows) for each in shown]
     decisions = decide(list(zip(forecasts, books, strict=True)), request.sizing)
     outlooks = [
@@ -113,7 +120,8 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     elif absent:
         log.info("The store has nothing for %s.", ", ".join(absent))
     try:
-        remember(store, task, [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.live])
+        if store.is_writable:
+            remember(store, task, [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.live])
     except LadderError as error:
         problems.append(f"this forecast was not added to the record ({error})")
     rungs = pl.concat(each.rungs for each in decisions)

@@ -5,8 +5,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from ladder.catalog import Catalog, load_catalog
+from ladder.catalog import Catalog, Settings
 from ladder.store.database import Store, open_store
+from ladder.store.journal import imported_settings
+from ladder.store.units import keep_units
 from ladder.support.files import default_home
 
 
@@ -18,6 +20,8 @@ class Workspace:
 
 @contextmanager
 def open_workspace(home: str | Path | None = None) -> Iterator[Workspace]:
-    folder = Path(home) if home else default_home()
-    with open_store(folder) as store:
-        yield Workspace(store, load_catalog(folder))
+    with open_store(Path(home) if home else default_home()) as store:
+        settings = Settings.of(store.home, imported_settings(store))
+        catalog = settings.catalog()
+        keep_units(store, catalog, settings)
+        yield Workspace(store, catalog)

@@ -5,6 +5,7 @@ import json
 import zipfile
 from collections.abc import Iterator
 from datetime import date, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,6 +18,7 @@ from ladder.seal.spec import Lock, RoundSpec
 from ladder.seal.training import keep_training_data
 from ladder.store.append import append
 from ladder.store.database import Store
+from ladder.store.journal import imported_settings
 from ladder.store.tables import FLAGS
 from ladder.store.view import View
 from ladder.support import clock
@@ -51,6 +53,8 @@ def freeze(store: Store, task: Task, sealed: Round, *, dry_run: bool) -> None:
             "pass --dry-run for a round that proves nothing."
         )
     fitted = _fit(sealed, task, View(store, cutoff), cutoff)
+    # Without their paths, which are nobody else's business.
+    fitted["imported_settings"] = [each | {"origin": Path(each["origin"]).name} for each in imported_settings(store)]
     keep_training_data(store, task, sealed, cutoff)
     write_text(sealed.folder / ".gitignore", "training/\n")
     write_text(sealed.path_of("round/parameters.json"), json.dumps(fitted, indent=1) + "\n")

@@ -9,18 +9,20 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import metadata
 from pathlib import Path
+from typing import Any
 
 from ladder.catalog import CATALOG_FILES, shipped_file
 from ladder.entries.entry import Entry
 from ladder.seal.spec import Lock, RoundSpec, read_spec
 from ladder.store.view import View
 from ladder.support.errors import InputError, LadderError
-from ladder.support.specs import checked
+from ladder.support.specs import Source, checked
 from ladder.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
 PACKAGE = Path(__file__).parents[1]
+DISTRIBUTION = "kalshi-ladder"
 UNSEALED = ("cli", "report", "simulate")  # they neither forecast nor score
 LIBRARIES = (
     "numpy",
@@ -45,7 +47,7 @@ def sha256(path: Path) -> str | None:
 
 def library_versions() -> dict[str, str]:
     installed = {
-        name: found.version for name in ("kalshi-ladder", *LIBRARIES) for found in metadata.distributions(name=name)
+        name: found.version for name in (DISTRIBUTION, *LIBRARIES) for found in metadata.distributions(name=name)
     }
     return {"python": platform.python_version()} | installed
 
@@ -78,9 +80,13 @@ class Round:
         if not self.lock_path.is_file():
             raise InputError(f"{self.spec_path} is not frozen. Run: ladder seal freeze {self.spec_path}")
         try:
-            return checked(Lock, json.loads(self.lock_path.read_bytes()), self.lock_path)
+            return checked(Lock, json.loads(self.lock_path.read_bytes()), [Source(str(self.lock_path), {})])
         except ValueError:
             raise LadderError(f"{self.lock_path} is damaged. Restore it from the round's git branch.") from None
+
+    def imported_settings(self) -> list[dict[str, Any]]:
+        """As they stood at the freeze. A later import changes no round."""
+        return json.loads(self.path_of("round/parameters.json").read_bytes()).get("imported_settings", [])
 
     def entries(self, task: Task, view: View) -> list[Entry]:
         """An entry's own file or adapter is found from the spec's folder, wherever cron starts."""
@@ -119,7 +125,11 @@ class Round:
             found = sha256(path)
             if found == frozen or (found is None and name.startswith(PRIVATE) and not with_training):
                 continue
-            if frozen is None:
+            if name.startswith(("ladder/", "shipped/")) and (
+                version := self.lock.libraries.get(DISTRIBUTION)
+            ) != library_versions().get(DISTRIBUTION):
+                remedy = f"That was with ladder {version}, and only that version can finish it: see the changelog."
+            elif frozen is None:
                 remedy = "It did not exist then: remove it."
             elif name.startswith(PRIVATE):
                 remedy = "Restore it from your backup of the round's folder."

@@ -46,11 +46,6 @@ def _rule_text(given: Any) -> Any:
     return "".join(f"{key}: {value}" for key, value in given.items()) if isinstance(given, dict) else given
 
 
-def _read_text(given: Any) -> Any:
-    """Unquoted, YAML reads 16:00 as the number 960."""
-    return f"{given // 60:02}:{given % 60:02}" if isinstance(given, int) else given
-
-
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 
 
@@ -63,7 +58,7 @@ class RoundSpec(Spec):
     task: Lower = "weather"
     cutoff: date
     window: Window
-    read: Annotated[str | None, BeforeValidator(_read_text)] = None
+    read: str | None = None
     entries: Names = Field(min_length=1)
     learning: bool
     hypotheses: tuple[Annotated[str, BeforeValidator(_rule_text)], ...] = ()
@@ -106,4 +101,5 @@ class Lock(Spec):
 
 
 def read_spec(path: Path) -> RoundSpec:
-    return checked(RoundSpec, read_yaml(path), path)
+    source = read_yaml(path)
+    return checked(RoundSpec, source.content, [source])

@@ -45,11 +45,13 @@ class Icon(GriddedModel):
     def _cells(self, run: datetime, grid: str) -> Ints:
         """Messages on the triangular grid hold no coordinates. Those are two more files, so the answer is kept."""
         kept = self.context.cache / f"icon-cells-{grid}-{self.places_key}.npy"
-        if not kept.exists():
+        try:
+            return np.load(kept)
+        except (OSError, ValueError, EOFError):
             cells = nearest_cells(self._degrees("CLAT", run), self._degrees("CLON", run), self.sampler.places)
             with replacing(kept) as scratch, scratch.open("wb") as file:
                 np.save(file, cells)
-        return np.load(kept)
+            return cells
 
     def _degrees(self, parameter: str, run: datetime) -> Floats:
         values = self.context.http.get(

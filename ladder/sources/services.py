@@ -5,9 +5,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from ladder.catalog import merged
 from ladder.support.errors import unknown
-from ladder.support.specs import Spec, checked, read_yaml
+from ladder.support.specs import Source, Spec, checked, merged, read_shipped_yaml, read_yaml, where
 
 
 class Service(Spec):
@@ -18,9 +17,13 @@ class Service(Spec):
     path: str | None = None  # for gfs: a template in `run` and `step`, should NOAA move its files
 
 
+class _Services(Spec):
+    services: dict[str, Service]
+
+
 def load_services(home: Path) -> dict[str, Service]:
-    shipped, own = read_yaml(Path(__file__).with_name("services.yaml")), home / "services.yaml"
-    overrides = read_yaml(own) if own.exists() else {}
-    if strays := {name.lower() for name in overrides} - shipped.keys():
-        raise unknown(f"service in {own}", min(strays), shipped)
-    return {name: checked(Service, block, f"{own}, {name}") for name, block in merged(shipped, overrides).items()}
+    shipped, path = read_shipped_yaml(Path(__file__).with_name("services.yaml")), home / "services.yaml"
+    own = read_yaml(path) if path.exists() else Source(str(path), {})
+    if strays := {str(name).lower() for name in own.content} - shipped.keys():
+        raise unknown(f"service in {where([own], [min(strays)])},", min(strays), shipped)
+    return checked(_Services, {"services": merged(shipped, own.content)}, [own.under("services")]).services

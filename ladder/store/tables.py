@@ -7,10 +7,15 @@ import polars as pl
 
 TEXT = pl.String()
 NUMBER = pl.Float64()
+COUNT = pl.Int64()
 DATE = pl.Date()
 TIME = pl.Datetime("us", "UTC")
 
 Schema = dict[str, pl.DataType]
+
+# Beside every table's own columns: the batch that wrote a row, and, if it came to change a stored value and so is known
+# only from then, the time that it claimed.
+PROVENANCE: Schema = {"batch": COUNT, "revises": TIME}
 
 
 @dataclass(frozen=True)
@@ -51,8 +56,8 @@ class Table:
         )
 
     def definition(self) -> str:
-        kinds = {TEXT: "TEXT", NUMBER: "REAL", DATE: "INTEGER", TIME: "INTEGER"}
-        columns = ", ".join(f"{name} {kinds[kind]}" for name, kind in self.schema.items())
+        kinds = {TEXT: "TEXT", NUMBER: "REAL", DATE: "INTEGER", TIME: "INTEGER", COUNT: "INTEGER"}
+        columns = ", ".join(f"{name} {kinds[kind]}" for name, kind in (self.schema | PROVENANCE).items())
         return f"CREATE TABLE {self.name} ({columns}, PRIMARY KEY ({', '.join(self.key)})) WITHOUT ROWID"
 
 

@@ -10,7 +10,7 @@ import polars as pl
 
 from ladder.store import mirror
 from ladder.store.database import Store
-from ladder.store.tables import DATE, FLAGS, QUOTES, TIME, Table
+from ladder.store.tables import DATE, FLAGS, PROVENANCE, QUOTES, TIME, Table
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
@@ -92,10 +92,12 @@ class View:
             ),
         )
 
-    def within(self, table: Table, bounds: pl.DataFrame) -> pl.DataFrame:
+    def within(self, table: Table, bounds: pl.DataFrame, *, with_provenance: bool = False) -> pl.DataFrame:
         """Straight from SQLite: each series between its own `first` and `last`."""
         count = len(table.series)
         schema = {name: kind for name, kind in table.schema.items() if name not in table.series}
+        if with_provenance:
+            schema |= PROVENANCE
         rows = self.store.query(
             f"""SELECT wanted.key, {", ".join(f"t.{name}" for name in schema)}
                 FROM json_each(?) AS wanted CROSS JOIN {table.name} AS t ON {_matches(table)}

@@ -1,7 +1,9 @@
 """Where ladder keeps its files, and how it reads and writes them."""
 
+import gzip
 import io
 import os
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,18 +23,36 @@ def check_size(path: Path, limit: int = MAX_FILE_BYTES) -> None:
     if not path.is_file():
         raise InputError(f"{path}: no such file. Check the path.")
     if path.stat().st_size > limit:
-        raise InputError(f"{path} is over the limit of {limit // 2**20:,} MB. Split it into smaller files.")
+        raise over_the_limit(path, limit)
+
+
+def over_the_limit(path: Path, limit: int) -> InputError:
+    return InputError(f"{path} is over the limit of {limit // 2**20:,} MB. Split it into smaller files.")
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
-    """A user's text file, in any encoding that editors and spreadsheets save by default."""
-    import charset_normalizer
+    """A user's text file, perhaps gzipped, in any encoding that editors and spreadsheets save by default."""
+    from bs4.dammit import UnicodeDammit
 
-    check_size(path, limit)
-    decoded = charset_normalizer.from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"]).best()
-    if decoded is None:
+    # It tries the encoding of a byte-order mark, and then these in order.
+    text = UnicodeDammit(_read_bytes(path, limit), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    if "\0" in text:
         raise InputError(f"{path} is not a text file. Save it as UTF-8 text.")
-    return io.IncrementalNewlineDecoder(None, translate=True).decode(str(decoded), final=True)
+    return io.IncrementalNewlineDecoder(None, translate=True).decode(text, final=True)
+
+
+def _read_bytes(path: Path, limit: int) -> bytes:
+    check_size(path, limit)
+    if path.suffix.lower() != ".gz":
+        return path.read_bytes()
+    try:
+        with gzip.open(path) as file:
+            content = file.read(limit + 1)
+    except (OSError, EOFError, zlib.error) as error:
+        raise InputError(f"{path} cannot be unpacked: {error}.") from None
+    if len(content) > limit:
+        raise over_the_limit(path, limit)
+    return content
 
 
 @contextmanager

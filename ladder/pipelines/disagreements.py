@@ -8,6 +8,7 @@ from ladder.market.rungs import series_table
 from ladder.store.tables import RUNGS
 from ladder.store.truth import truth_versions
 from ladder.store.view import View
+from ladder.support import clock
 from ladder.tasks import tasks_with_ladders
 
 
@@ -29,7 +30,10 @@ def disagreements(view: View, catalog: Catalog, table: str, rows: pl.DataFrame) 
             counts = {"observations dated before their climate day ended, so partial and never truth": int(early)}
         case "forecasts":
             absurd = (~rows["value"].is_between(*POSSIBLE_FAHRENHEIT)).sum()
-            counts = {"forecasts of impossible temperatures, which no entry will use": int(absurd)}
+            counts = {
+                "forecasts of impossible temperatures, which no entry will use": int(absurd),
+                "forecasts whose available_at has not come yet": int((rows["available_at"] > clock.now()).sum()),
+            }
         case _:
             counts = {}
     return {kind: count for kind, count in counts.items() if count}

@@ -1,0 +1,84 @@
+"""The checks that imported rungs, quotes and bars must pass."""
+
+from datetime import timedelta
+
+import polars as pl
+
+from ladder.catalog import Catalog
+from ladder.importing.cells import Conventions
+from ladder.importing.columns import not_before, not_in_the_future, one_of
+from ladder.importing.sheet import DATE_PART, Sheet
+from ladder.store.strikes import STRIKE_TYPES, strikes_from_rules
+from ladder.store.tables import BARS, NUMBER, TEXT
+
+HOUR = timedelta(hours=1)
+
+
+def check_rungs(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
+    if sheet.rows["strike_type"].has_nulls():
+        columns = {"strike_type": TEXT, "floor_strike": NUMBER, "cap_strike": NUMBER}
+        stated = [
+            (strikes[0] is None and strikes_from_rules(rules or "")) or strikes
+            for rules, *strikes in sheet.rows.select("rules_primary", *columns).iter_rows()
+        ]
+        sheet = sheet.with_columns(*pl.DataFrame([tuple(each) for each in stated], columns, orient="row"))
+    kind, floor, cap = pl.col("strike_type"), pl.col("floor_strike"), pl.col("cap_strike")
+    sheet.refuse(kind.is_null(), "strike_type", "the value is missing, and no rules_primary states the bounds.")
+    one_of(sheet, "strike_type", STRIKE_TYPES)
+    one_of(sheet, "result", ("yes", "no", "scalar"))
+    sheet.refuse(floor.is_null() & ~kind.str.starts_with("less"), "floor_strike", "this strike type needs it.")
+    sheet.refuse(cap.is_null() & ~kind.str.starts_with("greater"), "cap_strike", "this strike type needs it.")
+    sheet.refuse((kind == "between") & (cap < floor), "cap_strike", "{value} is below floor_strike.")
+    for later in ("close_time", "settled_at", "available_at"):
+        not_before(sheet, "open_time", later)
+    not_in_the_future(sheet, "settled_at")
+    return sheet
+
+
+def check_quotes(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
+    for side in ("yes_bid", "yes_ask"):
+        sheet.refuse(~pl.col(side).is_between(0, 1), side, "{value} is not from 0 to 1. Give dollars, not cents.")
+        sheet.refuse(pl.col(f"{side}_size") < 0, f"{side}_size", "{value} is negative.")
+    not_before(sheet, "time")
+    not_in_the_future(sheet, "time", "available_at")
+    return sheet
+
+
+def prepare_bars(sheet: Sheet, conventions: Conventions) -> tuple[Sheet, Conventions]:
+    if conventions.symbol:
+        if "symbol" in sheet.rows.columns:
+            sheet.refuse(
+                pl.col("symbol").cast(TEXT).str.to_uppercase() != conventions.symbol.upper(),
+                "symbol",
+                f"the file says {{value}}, but --symbol is {conventions.symbol}. Leave out the option, or the column.",
+            )
+        sheet = sheet.with_columns(pl.lit(conventions.symbol).alias("symbol"))
+    if DATE_PART in sheet.rows.columns and "start_time" in sheet.rows.columns:
+        sheet = sheet.with_columns(pl.concat_str(DATE_PART, "start_time", separator=" ").alias("start_time"))
+    return sheet, conventions
+
+
+def check_bars(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
+    for column in BARS.values:
+        sheet.refuse(pl.col(column) <= 0, column, "{value} is not a positive price.")
+    if sheet.rows["end_time"].null_count() == sheet.rows.height:
+        sheet.refuse(pl.col("start_time").is_null(), "end_time", "the value is missing, and there is no start_time.")
+        sheet = sheet.with_columns(_bar_ends(sheet, catalog))
+    sheet.refuse(pl.col("end_time").is_null(), "end_time", "the value is missing. Fill it in or remove the row.")
+    not_before(sheet, "end_time")
+    not_in_the_future(sheet, "end_time", "available_at")
+    return sheet
+
+
+def _bar_ends(sheet: Sheet, catalog: Catalog) -> pl.Series:
+    """A bar lasts an hour, but for a session's last one, which the close cuts short."""
+    start = pl.col("start_time")
+    step = start.unique().sort().diff().median().over("symbol")
+    sheet.refuse(step != HOUR, "start_time", "bars that give their start must be hourly. For others, give end_time.")
+    ends = sheet.rows.select(end_time=start + HOUR).to_series()
+    underlyings = {each.symbol: each for each in catalog.underlyings.values()}
+    last_bars = sheet.rows.with_row_index().filter(~(start + HOUR).is_in(start.implode()).over("symbol"))
+    for index, symbol, begins in last_bars.select("index", "symbol", "start_time").iter_rows():
+        if symbol in underlyings and begins < (close := underlyings[symbol].close_on(begins.date())) < begins + HOUR:
+            ends[index] = close
+    return ends
