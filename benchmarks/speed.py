@@ -95,7 +95,7 @@ def commands(scratch):
         "backtest with report", timed(LADDER, "backtest", "--out", scratch, home=full), heavy, "target 30, and 2,000 MB"
     )
     ragged = ragged_store()
-    show("predict, ragged store", timed(LADDER, *predict, home=ragged, times=5), heavy, "target 5, and 500 MB")
+    show("predict, ragged store", timed(LADDER, *predict, home=ragged, times=5), heavy)
     blended = ("backtest", "--from", LAST - timedelta(days=1325), "--entry", "blend", "--entry", "pool")
     show("backtest of blend and pool, ragged store", timed(LADDER, *blended, home=ragged), heavy)
     others = {
@@ -147,6 +147,15 @@ def importing(scratch, order):
     )
 
 
+def large_import(scratch):
+    path, rows = scratch / "large-forecasts.csv", pl.read_parquet(scratch / "forecasts.parquet").drop("unit", "note")
+    bytes_a_row = len(rows.head(10_000).write_csv()) / 10_000
+    copies = pl.concat(rows.with_columns(pl.col("model") + str(copy)) for copy in range(2))
+    copies.head(int(200e6 / bytes_a_row)).write_csv(path)
+    cost, megabytes = run(LADDER, "import", path, LADDER_HOME=scratch / "large"), path.stat().st_size / 2**20
+    print(f"import of a {megabytes:.0f} MB CSV: {cost.seconds:.0f} s, {cost.megabytes / megabytes:.1f}x in memory")
+
+
 def scaling():
     for what, small, large in (
         ("stations", store("24x3", 24), store("240x3", 240)),
@@ -167,4 +176,5 @@ if __name__ == "__main__":
         commands(Path(folder))
         for order in (["available_at"], FORECASTS.key):
             importing(Path(folder), order)
+        large_import(Path(folder))
     scaling()
