@@ -1,96 +1,128 @@
-"""Fits ladder/calibration/same_day.json by maximum likelihood, on a store with METARs.
+"""Fits the same-day model's coefficients by penalised maximum likelihood, on real forecasts, traces and METARs.
 
-    LADDER_HOME=... python benchmarks/fit_same_day.py
+    python benchmarks/fit_same_day.py HOME...
 
-The panel has no model forecast of the low for those years, so one is simulated for fitting alone: the true low plus
-the blend's error on the high at the same station 200 days before, times 0.85.
+Each HOME is a store. Every day up to FITTED_UNTIL is read every hour, at times with older runs than it had.
+Days that have a trace also serve the form without one.
 """
 
 import json
-from dataclasses import fields, replace
-from datetime import date
+import re
+import sys
+from dataclasses import fields, is_dataclass
+from datetime import timedelta
+from pathlib import Path
 
 import numpy as np
 import polars as pl
-from scipy.optimize import minimize
 
-from ladder.calibration import same_day
-from ladder.calibration.same_day import COEFFICIENTS_FILE, FITTED_UNTIL, HOURS, DaySoFar
+from ladder.calibration.same_day.learning import log_likelihood, slopes
+from ladder.calibration.same_day.model import COEFFICIENTS_FILE, FITTED_UNTIL, FORMS, KNOTS, summed
 from ladder.pipelines.workspace import open_workspace
 from ladder.store.view import whole_store
 from ladder.tasks import make_task
 from ladder.tasks.task import Selection
-from ladder.tasks.weather.so_far import models_alone, readings_so_far
+from ladder.tasks.weather.reads import read_name
+from ladder.tasks.weather.so_far import so_far
 
-STATIONS = ["KATL", "KMIA", "KSEA"]
-SMOOTHING, SHRINKING = 30.0, 1.0
+HOUR = timedelta(hours=1)
+RUN_AGES = (0 * HOUR, 10 * HOUR, 0 * HOUR)
+SMOOTHING, SHRINKING = 100.0, 30.0  # penalties on a coefficient's change between knots, and on its distance from START
+FIRMNESS = {"models' shift": 10, "models' width": 10}  # the blend is calibrated already
+START = {
+    ("missed", "constant"): 0.3,
+    ("missed width", "constant"): -0.5,
+    ("rise", "trace's rise"): 1.0,
+    ("rise", "usual miss"): 0.5,
+    ("rise width", "trace's usual error"): 0.5,
+    ("models' odds", "surprise"): 0.5,
+    ("rise", "gap to the models"): 0.5,
+    ("rise", "models over the trace"): (1, 1, 0.8, 0.5, 0.3, 0, 0),
+    ("rise width", "models' width"): (1, 1, 1, 0.7, 0.3, 0, 0),
+}
+START_ODDS = {"high": (4, 3, 1, -1, -2, -2, -2), "low": (1, -1, -2, -2, -2, -2, -2)}
+STEPS = 40
 
 
-def training_cases(workspace, first=date(2022, 1, 1), last=FITTED_UNTIL):
-    task, found = (
-        make_task("weather", workspace.catalog, Selection(STATIONS, feeds=["open-meteo-day2"])),
-        {"high": [], "low": []},
+def leafwise(function, parts):
+    """Applies a function to the matching arrays of some alike objects."""
+    first = parts[0]
+    if isinstance(first, np.ndarray):
+        return function(parts)
+    if is_dataclass(first):
+        names = [each.name for each in fields(first)]
+        return type(first)(*(leafwise(function, [getattr(part, name) for part in parts]) for name in names))
+    if isinstance(first, tuple):
+        leaves = [leafwise(function, each) for each in zip(*parts, strict=True)]
+        return first._make(leaves) if hasattr(first, "_make") else tuple(leaves)
+    return first
+
+
+def taken(whole, places):
+    return leafwise(lambda parts: parts[0][places], [whole])
+
+
+def training_days(home):
+    """For each quantity: days so far, with their outcomes and dates."""
+    with open_workspace(Path(home)) as workspace:
+        task = make_task("weather", workspace.catalog, Selection())
+        for hour in range(6, 33):
+            age = RUN_AGES[hour % len(RUN_AGES)]
+            read = read_name(hour * HOUR + HOUR / 4 - age)
+            for panel in task.panels(whole_store(workspace.store), read, FITTED_UNTIL):
+                seen = so_far(panel, panel.rows_where(pl.col("date") >= panel.first_input), age, with_traces=True)
+                outcome = panel.sign * panel.truth()[seen.rows]
+                usable = np.flatnonzero(np.isfinite(outcome) & (seen.ages < 1.5 * HOUR).to_numpy())
+                yield panel.quantity, taken((seen.day, outcome, seen.rows), usable)
+
+
+def fit(day, outcome, form, quantity):
+    predictors = FORMS[form](day)
+    names = [(term, name) for term, named in predictors.items() for name in named]
+    hats = np.stack([np.interp(day.hour, KNOTS, row) for row in np.eye(len(KNOTS))], axis=1)
+    guesses = START | {("models' odds", "constant"): START_ODDS[quantity]}
+    start = np.concatenate([np.broadcast_to(guesses.get(each, 0.0), len(KNOTS)) for each in names])
+    changes = np.diff(np.eye(len(KNOTS)), axis=0)
+    # A predictor of a large size is held as firmly as one of size 1.
+    sizes = [max(np.mean(predictors[term][name] ** 2), 1) ** 0.5 for term, name in names]
+    firmness = [FIRMNESS.get(term, 0.1 if name == "constant" else 1) for term, name in names]
+    penalty = np.kron(
+        np.diag(np.multiply(sizes, firmness)), SMOOTHING * changes.T @ changes + SHRINKING * np.eye(len(KNOTS))
     )
-    for hour in range(6, 33):
-        highs, lows = task.panels(whole_store(workspace.store), f"{hour % 24}:15+{hour // 24}d", last)
-        chosen = [
-            each.cases.filter(pl.col("subject").is_in(STATIONS), pl.col("date") >= first)["row"].to_numpy()
-            for each in (highs, lows)
-        ]
-        earlier = chosen[0] - 200 * len(highs.stations)
-        past = models_alone(highs, earlier)
-        error = past.location - highs.truth()[earlier]
-        stand_in = replace(
-            past, location=lows.truth()[chosen[1]] + 0.85 * error, scale=0.85 * past.scale, skew=-past.skew
-        )
-        for panel, rows, prior in ((highs, chosen[0], models_alone(highs, chosen[0])), (lows, chosen[1], stand_in)):
-            usable = np.flatnonzero(panel.underway(rows) & np.isfinite(prior.location + panel.truth()[rows]))
-            places, day, _ = readings_so_far(panel, rows[usable], prior.take(usable))
-            found[panel.quantity].append(
-                [*(getattr(day, each.name) for each in fields(day)), panel.sign * panel.truth()[rows[usable][places]]]
-            )
-    return {
-        quantity: [np.concatenate(column) for column in zip(*parts, strict=True)] for quantity, parts in found.items()
-    }
-
-
-def fit(day, outcome):
-    location, scale = same_day.predictors(day)
-    hats = np.stack([np.interp(day.hour, HOURS, row) for row in np.eye(len(HOURS))], axis=1)
-    start = np.zeros((location.shape[1] + scale.shape[1], len(HOURS)))
-    start[1], start[location.shape[1] + 1] = np.linspace(1, 0, len(HOURS)), 0.5
     edges = outcome[:, None] + np.array([-0.5, 0.5])
 
-    def unpack(vector):
-        table = vector[2:].reshape(start.shape)
-        return {"missed": vector[:2], "location": table[: location.shape[1]], "scale": table[location.shape[1] :]}
+    def unpacked(vector):
+        coefficients = {term: {} for term in predictors}
+        for (term, name), row in zip(names, vector.reshape(len(names), -1), strict=True):
+            coefficients[term][name] = row.tolist()
+        return coefficients
 
-    def losses(floor, missed, rest):
-        return -np.log(np.diff(floor.cdf(edges) * missed.cdf(edges) * rest.cdf(edges))[:, 0] + 1e-4)
+    def objective(vector):
+        terms = summed(predictors, unpacked(vector), day.hour)
+        return log_likelihood(day, terms, edges).sum() - (vector - start) @ penalty @ (vector - start) / 2
 
-    def objective(vector, step=1e-5):
-        floor, missed, rest = same_day.parts(day, unpack(vector))
-        loss = losses(floor, missed, rest)
-        nudged = [
-            (replace(each, location=each.location + step), replace(each, scale=each.scale * np.exp(step)))
-            for each in (missed, rest)
-        ]
-        by_missed = [(losses(floor, each, rest) - loss).sum() / step for each in nudged[0]]
-        by_location, by_scale = ((losses(floor, missed, each) - loss) / step for each in nudged[1])
-        gradient = np.hstack([location * by_location[:, None], scale * by_scale[:, None]]).T @ hats
-        away = vector[2:].reshape(start.shape) - start
-        bends = np.diff(np.eye(len(HOURS)), axis=0)
-        pull = SHRINKING * away + SMOOTHING * away @ bends.T @ bends * (np.arange(len(away)) > 0)[:, None]
-        return loss.sum() + (pull * away).sum() / 2, np.concatenate([by_missed, (gradient + pull).ravel()])
+    vector = start
+    for _ in range(STEPS):  # Berndt, Hall, Hall and Hausman's (1974), with halved steps
+        by_term = slopes(day, summed(predictors, unpacked(vector), day.hour), edges, predictors)
+        scores = np.hstack([(by_term[term] * predictors[term][name])[:, None] * hats for term, name in names])
+        step = np.linalg.solve(scores.T @ scores + penalty, scores.sum(axis=0) - penalty @ (vector - start))
+        before = objective(vector)
+        while not objective(vector + step) >= before:
+            step /= 2
+        vector = vector + step
+    return unpacked(vector.round(3))
 
-    best = minimize(objective, np.append([0.3, -0.5], start), jac=True, method="L-BFGS-B", options={"maxiter": 600})
-    return {name: values.round(3).tolist() for name, values in unpack(best.x).items()}
+
+def fit_forms(quantity, day, outcome):
+    traced = taken((day, outcome), np.flatnonzero(day.has_trace))
+    return {"with a trace": fit(*traced, "with a trace", quantity), "without": fit(day, outcome, "without", quantity)}
 
 
 if __name__ == "__main__":
-    with open_workspace() as workspace:
-        cases = training_cases(workspace)
-    fitted = {quantity: fit(DaySoFar(*columns[:-1]), columns[-1]) for quantity, columns in cases.items()}
-    COEFFICIENTS_FILE.write_text(
-        json.dumps(fitted).replace("[[", "[\n  [").replace("], [", "],\n  [").replace(', "', ',\n"') + "\n"
-    )
+    found = [each for home in sys.argv[1:] for each in training_days(home)]
+    fitted = {
+        quantity: fit_forms(quantity, *leafwise(np.concatenate, [days[:2] for kind, days in found if kind == quantity]))
+        for quantity in ("high", "low")
+    }
+    one_line_each = re.sub(r"\s+(?=-?\d|\])", " ", json.dumps(fitted, indent=1))
+    COEFFICIENTS_FILE.write_text(one_line_each + "\n")

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 
-from ladder.calibration.same_day import FITTED_UNTIL
+from ladder.calibration.same_day.model import FITTED_UNTIL
 from ladder.entries.entry import model_entry
 from ladder.entries.forecast import Caution, Forecast
 from ladder.pipelines.scoring import Scorecard

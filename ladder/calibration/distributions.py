@@ -128,6 +128,22 @@ class LogOf(Distribution):
 
 
 @dataclass(frozen=True)
+class Linear(Distribution):
+    """A value x for which slope * x + offset has another distribution. The slope may be negative."""
+
+    base: Distribution
+    slope: Floats
+    offset: Floats
+
+    def cdf(self, x: Floats) -> Floats:
+        below = self.base.cdf(self.slope[:, None] * x + self.offset[:, None])
+        return np.where(self.slope[:, None] > 0, below, 1 - below)
+
+    def support(self) -> Floats:
+        return np.sort((self.base.support() - self.offset[:, None]) / self.slope[:, None])
+
+
+@dataclass(frozen=True)
 class Stretched(Distribution):
     """Another distribution, with its `centre` moved to `new_centre`, and made wider about it by a `factor`."""
 

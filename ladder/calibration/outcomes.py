@@ -3,6 +3,7 @@
 A grid is an array shaped (days, stations). Its days ascend, and may skip dates. A cell is day x stations + station.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
@@ -10,7 +11,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from ladder.support.arrays import Bools, Floats, Ints
+from ladder.support.arrays import Bools, Floats, Ints, zero_filled
 
 YEAR = 365.25
 NEVER = np.iinfo(np.int32).max
@@ -105,15 +106,18 @@ class Outcomes:
         days, total = self.running_sums(np.ones(len(term)), term, half_life=half_life)
         return (total + prior_days * prior) / (days + prior_days)
 
+    def window_sums(self, terms: Sequence[Floats], *, days: int) -> list[Floats]:
+        """As `running_sums`, over those of the last `days` days that are known."""
+        kept = self.known_on <= self.date + days
+        arriving = self.where(kept)
+        expiring = replace(arriving, known_on=arriving.date + days + 1)
+        arrived, expired = (each.running_sums(*(term[kept] for term in terms)) for each in (arriving, expiring))
+        return [total - gone for total, gone in zip(arrived, expired, strict=True)]
+
     def window_mean(self, term: Floats, *, days: int, prior_days: float) -> Floats:
         """The mean of a term over those of the last `days` days that are known, shrunk to 0. NaN does not count."""
-        kept = np.isfinite(term) & (self.known_on <= self.date + days)
-        arriving = self.live.where(kept)
-        expiring = replace(arriving, known_on=arriving.date + days + 1)
-        (count, total), (expired_count, expired_total) = (
-            each.running_sums(np.ones(kept.sum()), term[kept]) for each in (arriving, expiring)
-        )
-        return (total - expired_total) / (count - expired_count + prior_days)
+        count, total = self.live.window_sums([np.isfinite(term) * 1.0, zero_filled(term)], days=days)
+        return total / (count + prior_days)
 
     def seasonal_sums(self, *terms: Floats | Bools, half_life: float = np.inf) -> list[Floats]:
         """As `running_sums`, weighted also by (1 + cos a) / 2, where a is the angle between the two times of year."""

@@ -106,7 +106,7 @@ def running_fit(
             len(batch) * outcomes.stations,
         )
         moments = memory.accumulate(products.reshape(len(batch), outcomes.stations, *products.shape[1:]), refits[batch])
-        solved = _posterior_steps(moments, [predictors[name].prior for name in in_use])
+        solved = posterior_steps(moments, [predictors[name].prior for name in in_use])
         for index, name in enumerate(in_use):
             steps[names.index(name), batch] = solved[..., index]
     return Fit(dict(zip(names, steps, strict=True)), week, outcomes.stations)
@@ -147,7 +147,7 @@ class _Memory:
         return moments
 
 
-def _posterior_steps(moments: Floats, priors: list[Prior]) -> Floats:
+def posterior_steps(moments: Floats, priors: list[Prior]) -> Floats:
     """Shaped (weeks, stations, predictors). With a station's moments A and b, and prior precisions P (own) and Q:
 
     common = (Q + P Σ (A + P)⁻¹ A)⁻¹ P Σ (A + P)⁻¹ b,  and the station's own = common + (A + P)⁻¹ (b - A common)
@@ -155,7 +155,7 @@ def _posterior_steps(moments: Floats, priors: list[Prior]) -> Floats:
     count = len(priors)
     own_precision = np.diag([each.own_sd**-2 for each in priors])
     common_precision = np.diag([each.common_sd**-2 for each in priors])
-    has_data = moments[-1].any(axis=(1, 2))
+    has_data = moments.any(axis=(0, 2, 3))
     solved = np.zeros_like(moments)
     solved[:, has_data] = np.linalg.solve(moments[:, has_data, :, :count] + own_precision, moments[:, has_data])
     pooled = own_precision @ solved.sum(axis=1, keepdims=True)

@@ -16,6 +16,7 @@ from ladder.importing.weather_checks import (
     check_forecasts,
     check_observations,
     check_readings,
+    check_traces,
     prepare_readings,
 )
 from ladder.store import tables
@@ -54,6 +55,9 @@ def read_table(path: Path, name: str, catalog: Catalog, conventions: Conventions
 
 _ANSWER: Schema = {"outcome": TEXT, "resolved_at": TEXT}  # as text, since each may be written in two ways
 ANSWER_FORMAT = Format(tables.ANSWERS, ("id", "outcome"), check_answers, _ANSWER)
+_MEMBER_ALIASES = dict.fromkeys(
+    ("ensemble_member", "ens_member", "member_id", "realization", "realisation", "number"), "member"
+)
 FORMATS = {
     form.table.name: form
     for form in (
@@ -62,9 +66,14 @@ FORMATS = {
             ("station", "date", "quantity", "model", "value", "available_at"),
             check_forecasts,
             {"unit": TEXT, "member": TEXT},
-            dict.fromkeys(
-                ("ensemble_member", "ens_member", "member_id", "realization", "realisation", "number"), "member"
-            ),
+            _MEMBER_ALIASES,
+        ),
+        Format(
+            tables.TRACES,
+            ("station", "time", "model", "value", "available_at"),
+            check_traces,
+            {"unit": TEXT, "member": TEXT},
+            _MEMBER_ALIASES | {"valid_time": "time", "dewpoint": "dew_point", "temperature": "value"},
         ),
         Format(tables.OBSERVATIONS, ("station", "date", "quantity", "value"), check_observations, {"unit": TEXT}),
         Format(

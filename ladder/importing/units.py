@@ -25,8 +25,9 @@ def check_units(sheet: Sheet, catalog: Catalog, forecaster: tuple[str, ...] = ()
         sheet.refuse(~letter.is_in(["F", "C", "FAHRENHEIT", "CELSIUS"]), "unit", "{value} is not F or C.")
         stated = letter.str.head(1).fill_null(station_unit)
         factor = pl.when(stated == station_unit).then(1.0).when(stated == "C").then(1.8).otherwise(1 / 1.8)
+        temperatures = pl.col(name for name in ("value", "dew_point") if name in sheet.rows.columns)
         sheet = sheet.with_columns(
-            ((pl.col("value") - _freezing(stated)) * factor + _freezing(station_unit)).round(6).alias("value"),
+            ((temperatures - _freezing(stated)) * factor + _freezing(station_unit)).round(6),
             *([pl.col("spread") * factor] if forecaster else []),
         )
     if not forecaster:

@@ -11,12 +11,13 @@ from ladder.importing.columns import not_before, not_in_the_future, one_of
 from ladder.importing.sheet import LINE, Sheet
 from ladder.importing.units import check_units
 from ladder.store.append import with_day_end
-from ladder.store.tables import TEXT, TIME
+from ladder.store.tables import FORECASTS, TEXT, TIME, TRACES, Table
 from ladder.support import clock
 from ladder.support.errors import InputError
 from ladder.support.specs import zone_name
 
 IMPORTED = "import"
+CLOUD_PERCENT = (-10, 110)  # a service that interpolates overshoots a little
 IEM_TEMPERATURES = {"tmpf": "F", "tmpc": "C"}
 _IEM_ZONE = re.compile(r"#DEBUG: Time Zone\s*-> ([\w/+-]+)")
 
@@ -36,8 +37,21 @@ def _known_stations(sheet: Sheet, catalog: Catalog) -> Sheet:
 
 
 def check_forecasts(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
-    sheet = _known_stations(sheet, catalog)
     one_of(sheet, "quantity", TEMPERATURES)
+    return _check_runs(sheet, catalog, FORECASTS)
+
+
+def check_traces(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
+    sheet.refuse(~pl.col("cloud").is_between(*CLOUD_PERCENT), "cloud", "{value} is not a percentage.")
+    sheet.refuse(pl.col("wind_speed") < 0, "wind_speed", "{value} is negative.")
+    sheet.refuse(
+        ~pl.col("wind_direction").is_between(0, 360), "wind_direction", "{value} is not from 0 to 360 degrees."
+    )
+    return _check_runs(sheet, catalog, TRACES)
+
+
+def _check_runs(sheet: Sheet, catalog: Catalog, table: Table) -> Sheet:
+    sheet = _known_stations(sheet, catalog)
     sheet.refuse(pl.col("spread") < 0, "spread", "{value} is negative. A spread is a standard deviation.")
     sheet.refuse(
         pl.col("available_at") < pl.col("run_time"),
@@ -45,13 +59,13 @@ def check_forecasts(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
         "{value} is before run_time. Give the time at which the run was published.",
     )
     sheet = check_units(sheet.with_columns(pl.col("feed").fill_null(IMPORTED)), catalog, ("model", "feed"))
-    return _without_members(sheet) if sheet.rows["member"].count() else sheet
+    return _without_members(sheet, table) if sheet.rows["member"].count() else sheet
 
 
-def _without_members(sheet: Sheet) -> Sheet:
+def _without_members(sheet: Sheet, table: Table) -> Sheet:
     """An ensemble's mean and spread, known once its last member was. A run is told by its time, or its stamp."""
     sheet = sheet.with_columns(pl.coalesce("run_time", "available_at").alias("run"))
-    run, member = ["station", "date", "quantity", "model", "feed", "run"], pl.col("member")
+    run, member = [*table.identity, "run"], pl.col("member")
     sheet.refuse(
         member.is_not_null() & ~pl.struct(*run, member).is_first_distinct(), "member", "{value} is in this run twice."
     )
@@ -60,9 +74,9 @@ def _without_members(sheet: Sheet) -> Sheet:
     )
     members = sheet.rows.filter(member.is_not_null())
     runs = members.group_by(run, maintain_order=True).agg(
-        pl.first(LINE, "run_time", "note"),
+        pl.first(LINE, *(name for name in table.values if name in ("run_time", "note"))),
         pl.max("available_at"),
-        pl.mean("value"),
+        pl.mean(*(name for name in table.values if name in ("value", "dew_point", "cloud", "wind_speed"))),
         spread=pl.std("value").fill_null(pl.first("spread")),
     )
     if runs.height == members.height and members["member"].n_unique() > 1:

@@ -38,6 +38,7 @@ class WeatherModel:
     eras: Sequence[Era]
     depth: Depth
     open_meteo_id: str | None = None
+    has_half_day_extremes: bool = False  # a daytime high and an overnight low
 
     def _era(self, run: datetime) -> Era:
         return next((era for era in reversed(self.eras) if era.since <= run.date()), self.eras[0])
@@ -69,6 +70,7 @@ _RECORDS = [
         ],
         depth=Depth(360, 1090),
         open_meteo_id="ncep_nbm_conus",
+        has_half_day_extremes=True,
     ),
     WeatherModel(
         "mos",
@@ -76,6 +78,7 @@ _RECORDS = [
         reader="ladder.sources.guidance:Mos",
         eras=[Era(date(2012, 1, 1), minutes=300)],
         depth=Depth(360, 1090),
+        has_half_day_extremes=True,
     ),
     WeatherModel(
         "aifs",

@@ -10,7 +10,7 @@ from ladder.catalog import Catalog
 from ladder.store import journal
 from ladder.store.database import Store
 from ladder.store.journal import Batch, Kind
-from ladder.store.tables import FLAGS, OUTCOMES, TABLES, TIME, Table
+from ladder.store.tables import FLAGS, OUTCOMES, PROVENANCE, TABLES, TIME, Table
 from ladder.store.view import EPOCH, whole_store
 from ladder.support import clock
 
@@ -73,7 +73,7 @@ def append(store: Store, table: Table, rows: pl.DataFrame, batch: Batch | None =
             own_batch = batch or journal.new_batch(store, Kind.DOWNLOAD, clock.now())
             offered = _as_offered(table, part, own_batch)
             bounds = offered.group_by(*table.series).agg(first=pl.min(table.axis), last=pl.max(table.axis))
-            stored = whole_store(store).within(table, bounds, with_provenance=True)
+            stored = whole_store(store).within(table, bounds, table.schema | PROVENANCE)
             shares = (
                 [(own_batch, offered)] if batch else _shares_of_a_download(store, table, offered, stored, own_batch)
             )

@@ -85,8 +85,9 @@ class Store:
 
     def _renew_stamps(self, table: Table, positions: pl.Series) -> None:
         """Of the months that some points on a table's axis lie in, so that their mirror is made again."""
-        if table.mirrored:
-            months = positions.cast(DATE).unique().dt.month_start().unique().to_physical()
+        if table.stamped:
+            days = positions.cast(DATE).unique()
+            months = pl.concat([days - table.reach, days + table.reach]).dt.month_start().unique().to_physical()
             stamps = [(table.name, month, os.urandom(8).hex()) for month in months]
             self._connection.executemany("INSERT OR REPLACE INTO stamps VALUES (?, ?, ?)", stamps)
 

@@ -32,6 +32,13 @@ STEPS = {
         ),
         *_JOURNAL,
     ],
+    2: [
+        """CREATE TABLE traces (
+            station TEXT, model TEXT, feed TEXT, time INTEGER, available_at INTEGER, value REAL, spread REAL,
+            dew_point REAL, cloud REAL, wind_speed REAL, wind_direction REAL, run_time INTEGER, batch INTEGER,
+            revises INTEGER, PRIMARY KEY (station, model, feed, time, available_at)
+        ) WITHOUT ROWID""",
+    ],
 }
 FORMAT_VERSION = max(STEPS) + 1
 

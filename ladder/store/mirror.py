@@ -9,11 +9,12 @@ import zlib
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import date, datetime
+from typing import NamedTuple
 
 import polars as pl
 
 from ladder.store.database import Store
-from ladder.store.tables import DATE, TEXT, Table
+from ladder.store.tables import DATE, TEXT, Schema, Table
 from ladder.support import progress
 from ladder.support.errors import LadderError
 from ladder.support.files import replacing
@@ -21,10 +22,18 @@ from ladder.support.files import replacing
 CHECK_BYTES = 4
 
 
-def scan(
-    store: Store, table: Table, first: date | None, last: date | None, read_month: Callable[[date], pl.DataFrame]
-) -> pl.LazyFrame:
-    """The months that reach from `first` to `last`, in order, each sorted by the table's key."""
+class Copy(NamedTuple):
+    """What is kept of a table: its rows, or something made from them."""
+
+    table: Table
+    schema: Schema
+    of_month: Callable[[date], pl.DataFrame]
+    version: str = ""  # of all else that it depends on
+
+
+def scan(store: Store, copy: Copy, first: date | None, last: date | None) -> pl.LazyFrame:
+    """The months that reach from `first` to `last`, in order."""
+    table = copy.table
     start, end = (each.date() if isinstance(each, datetime) else each for each in (first or date.min, last or date.max))
     with store.snapshot():
         stamps = store.query(
@@ -33,15 +42,15 @@ def scan(
             {"month": DATE, "stamp": TEXT},
         )
         names = {
-            month: f"{table.name}-{month:%Y-%m}-{stamp}"
+            month: f"{table.name}-{month:%Y-%m}-{stamp}{copy.version}"
             for month, stamp in stamps.rows()
             if start.replace(day=1) <= month <= end
         }
         files = {month: _kept(store, name) for month, name in names.items()}
         absent = [month for month, content in files.items() if not content]
         for month in progress.track(absent, f"Indexing {table.name}", len(absent)) if len(absent) > 3 else absent:
-            files[month] = _keep(store, names[month], read_month(month))
-    return pl.scan_parquet(list(files.values())) if files else pl.LazyFrame(schema=table.schema)
+            files[month] = _keep(store, names[month], copy.of_month(month))
+    return pl.scan_parquet(list(files.values())) if files else pl.LazyFrame(schema=copy.schema)
 
 
 def _check(content: bytes) -> bytes:

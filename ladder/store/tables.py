@@ -1,6 +1,7 @@
 """The store's tables. Each row has one `available_at`: the time from which it could be known."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from functools import cached_property
 
 import polars as pl
@@ -25,11 +26,17 @@ class Table:
     position: Schema  # ... over a range of the first of these columns
     values: Schema
     market_prices: tuple[str, ...] = ()  # the values that `--no-quotes` hides
+    reach: timedelta = timedelta()  # how far from a row's own date lie the dates that it bears on
 
     @property
     def mirrored(self) -> bool:
         """Whether it is read in bulk, through `mirror`."""
         return self.name in ("forecasts", "observations", "readings", "rungs", "results", "bars")
+
+    @property
+    def stamped(self) -> bool:
+        """Whether `mirror` keeps anything made from it."""
+        return self.mirrored or self.name == "traces"
 
     @cached_property
     def identity(self) -> list[str]:
@@ -66,6 +73,14 @@ FORECASTS = Table(
     {"quantity": TEXT, "station": TEXT, "model": TEXT, "feed": TEXT},
     {"date": DATE},
     {"value": NUMBER, "spread": NUMBER, "run_time": TIME, "note": TEXT},
+)
+TRACES = Table(
+    "traces",
+    {"station": TEXT, "model": TEXT, "feed": TEXT},
+    {"time": TIME},
+    dict.fromkeys(("value", "spread", "dew_point", "cloud", "wind_speed", "wind_direction"), NUMBER)
+    | {"run_time": TIME},
+    reach=timedelta(days=1),
 )
 OBSERVATIONS = Table(
     "observations", {"quantity": TEXT, "station": TEXT, "source": TEXT}, {"date": DATE}, {"value": NUMBER}
@@ -124,6 +139,7 @@ TABLES = {
     table.name: table
     for table in (
         FORECASTS,
+        TRACES,
         OBSERVATIONS,
         READINGS,
         RUNGS,

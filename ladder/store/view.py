@@ -10,7 +10,7 @@ import polars as pl
 
 from ladder.store import mirror
 from ladder.store.database import Store
-from ladder.store.tables import DATE, FLAGS, PROVENANCE, QUOTES, TIME, Table
+from ladder.store.tables import DATE, FLAGS, QUOTES, TIME, Schema, Table
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
@@ -59,9 +59,14 @@ class View:
         """Every known row between two points of the table's axis. The versions of a fact are adjacent, oldest first."""
         if not table.mirrored:
             return self.versions(table, None, first, last).lazy()
-        rows = mirror.scan(self.store, table, first, last, partial(whole_store(self.store)._month, table))
+        copy = mirror.Copy(table, table.schema, partial(whole_store(self.store)._month, table))
+        rows = self.scan_copy(copy, first, last)
         between = pl.col(table.axis).to_physical().is_between(_stored(first, -(2**62)), _stored(last, 2**62))
-        return rows.filter(pl.col("available_at") <= self.as_of, between)
+        return rows.filter(between)
+
+    def scan_copy(self, copy: mirror.Copy, first: date | None, last: date | None) -> pl.LazyFrame:
+        """The known rows of the whole months that reach from `first` to `last`."""
+        return mirror.scan(self.store, copy, first, last).filter(pl.col("available_at") <= self.as_of)
 
     def versions(
         self, table: Table, series: pl.DataFrame | None = None, first: date | None = None, last: date | None = None
@@ -92,12 +97,10 @@ class View:
             ),
         )
 
-    def within(self, table: Table, bounds: pl.DataFrame, *, with_provenance: bool = False) -> pl.DataFrame:
-        """Straight from SQLite: each series between its own `first` and `last`."""
+    def within(self, table: Table, bounds: pl.DataFrame, columns: Schema | None = None) -> pl.DataFrame:
+        """Straight from SQLite: each series between its own `first` and `last`. By default, the table's columns."""
         count = len(table.series)
-        schema = {name: kind for name, kind in table.schema.items() if name not in table.series}
-        if with_provenance:
-            schema |= PROVENANCE
+        schema = {name: kind for name, kind in (columns or table.schema).items() if name not in table.series}
         rows = self.store.query(
             f"""SELECT wanted.key, {", ".join(f"t.{name}" for name in schema)}
                 FROM json_each(?) AS wanted CROSS JOIN {table.name} AS t ON {_matches(table)}
@@ -153,7 +156,7 @@ class View:
         return wanted.hstack(quotes if self.shows_quotes else quotes.clear(quotes.height))
 
     def months(self, *tables: Table) -> list[date]:
-        """The first day of each month in which some mirrored tables have a row, whenever it became known."""
+        """The first day of each month in which some stamped tables have a row, whenever it became known."""
         sql = "SELECT DISTINCT month FROM stamps WHERE name IN (SELECT value FROM json_each(?))"
         return self.store.query(sql, [json.dumps([table.name for table in tables])], {"month": DATE})["month"].to_list()
 

@@ -11,6 +11,7 @@ SCREENS = {"observations": screen_observations, "readings": screen_readings, "ba
 # The order of the tables within one import, so that each is screened against all that came with it.
 WITNESSES_FIRST = [
     "forecasts",
+    "traces",
     "rungs",
     "quotes",
     "readings",

@@ -75,6 +75,7 @@ class WeatherDisplay(Display):
         return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME)).join(
             stored.select("station", "date", "available_at", "note", name=pl.format("{}/{}", "model", "feed")),
             on=["station", "date", "available_at", "name"],
+            how="left",
             maintain_order="left",
         )
 

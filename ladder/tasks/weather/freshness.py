@@ -19,7 +19,7 @@ def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints)
     """Names the downloaded models that are on an older run than was due, or have dropped out."""
     runs = panel.runs
     days, which = np.unique(rows // panel.width, return_inverse=True)
-    for index, (name, feed) in enumerate(runs.models_and_feeds):
+    for name, feed in dict.fromkeys(runs.models_and_feeds):
         if name not in MODELS or MODELS[name].feed != feed:
             continue
         model, due = MODELS[name], []
@@ -27,7 +27,8 @@ def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints)
             start = min(station.day_start(day) for station in panel.stations.values())
             run = next(model.runs_known(midnight(day) + panel.lead, start), None)
             due.append((model.published(run) - SLACK).timestamp() * 1e6 if run else 0)
-        numbers = runs.own_numbers(index)
+        inputs = [index for index, each in enumerate(runs.models_and_feeds) if each == (name, feed)]
+        numbers = np.concatenate([runs.own_numbers(index) for index in inputs])
         published = panel.on_grid(runs.cell[numbers], runs.published[numbers])
         before = [panel.outcomes.days_before(published, count) for count in range(1, USUAL_WITHIN_DAYS + 1)]
         is_usual, published = np.isfinite(before).any(axis=0).ravel()[rows], published.ravel()[rows]

@@ -13,7 +13,7 @@ from ladder.calibration.distributions import Normal
 from ladder.catalog import Catalog
 from ladder.entries.series_panel import CONTEXT, SeriesPanel, grid_dates
 from ladder.store.append import with_day_end
-from ladder.store.tables import FORECASTS, OBSERVATIONS, RUNGS, TIME
+from ladder.store.tables import FORECASTS, OBSERVATIONS, RUNGS, TIME, TRACES
 from ladder.store.truth import truth_versions
 from ladder.store.view import View
 from ladder.support.arrays import Bools, Floats, Ints
@@ -38,12 +38,13 @@ class WeatherPanel(SeriesPanel):
         present = {*shown, *truth["station"].unique(), *series["station"]}
         self.stations = {key: station for key, station in sorted(catalog.stations.items()) if key in present}
         self.quantity, self.lead, self.series = quantity, lead, series
+        self.trace_series = series.filter("has_trace").select(*TRACES.series)
         self.followed = set(series["station"])
-        forecasts = read_forecasts(view, series, self.stations, lead, last)
+        forecasts = read_forecasts(view, catalog, series, self.stations, lead, last)
         first_forecast, first_truth = forecasts["date"].bottom_k(1), truth["date"].bottom_k(1)
         self.first_input = next(iter([*first_forecast, *first_truth, last]))
         first = min([*first_forecast, *first_truth, last])
-        self.dates = grid_dates(view.months(FORECASTS, OBSERVATIONS, RUNGS), first, last)
+        self.dates = grid_dates(view.months(FORECASTS, TRACES, OBSERVATIONS, RUNGS), first, last)
         self.runs = runs_on_grid(forecasts, self.dates, len(self.stations))
 
         subjects = pl.DataFrame({"subject": list(self.stations)})

@@ -1,29 +1,28 @@
-"""A panel's cases joined to their readings so far."""
+"""A panel's cases joined to their readings so far, and to their traces."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import timedelta
-from typing import Self
 
 import numpy as np
 import polars as pl
 
-from ladder.calibration import same_day
-from ladder.calibration.distributions import SkewT, StudentT
+from ladder.calibration.distributions import SkewT
 from ladder.calibration.outcomes import YEAR
-from ladder.calibration.same_day import DaySoFar
-from ladder.calibration.shape import FREEDOM, MEAN_SIZE
+from ladder.calibration.same_day import traces
+from ladder.calibration.same_day.predictors import DaySoFar
+from ladder.calibration.same_day.traces import HOURS, TraceOutlook
+from ladder.calibration.shape import FREEDOM
+from ladder.store.tables import TIME
 from ladder.support.arrays import Floats, Ints
 from ladder.tasks.weather.panel import WeatherPanel
-from ladder.tasks.weather.readings import day_so_far
+from ladder.tasks.weather.readings import believed, known, on_the_hour, readings_of, summarised
 from ladder.tasks.weather.reads import DAY, STANDARD_LEAD
+from ladder.tasks.weather.traces import HOUR_COLUMNS, trace_days
 
 WIDENING_PER_DAY = 0.2  # about how fast errors grow with the lead
 LEAST_DAYS_EARLY = 0.25
 MIDSUMMER = 172  # the day of the year
-MEDIAN_SHIFT = 1.6  # of a two-piece Student-t from its mode, in skew x scale x MEAN_SIZE
-LARGEST_HABIT_ERROR = 4.0
-HABIT_DAYS = 28
-HABIT_PRIOR_DAYS = 4.0
 
 
 def models_alone(panel: WeatherPanel, rows: Ints) -> SkewT:
@@ -41,10 +40,17 @@ def inner_terms(panel: WeatherPanel, rows: Ints) -> tuple[Floats, Floats]:
     return panel.sign * degree, panel.sign * np.where(degree == 1, 0.0, 32.0)
 
 
-def readings_so_far(
-    panel: WeatherPanel, rows: Ints, prior: SkewT, later: timedelta = timedelta()
-) -> tuple[Ints, DaySoFar, pl.Series]:
-    """The places in `rows` that have readings, what those say, and the newest's age, `later` than each read."""
+@dataclass(frozen=True)
+class SoFar:
+    """Those of some cases that have readings and a forecast."""
+
+    rows: Ints
+    day: DaySoFar  # in `inner_terms`
+    ages: pl.Series  # of the newest readings
+
+
+def so_far(panel: WeatherPanel, rows: Ints, later: timedelta = timedelta(), *, with_traces: bool) -> SoFar:
+    """With the readings known some time `later` than each read. For traces, the rows are whole days of the grid."""
     station = rows % panel.width
     cases = panel.cases[rows].select(
         pl.col("read_at") + later,
@@ -53,56 +59,78 @@ def readings_so_far(
         day_start=panel.day_starts(rows),
         degree=panel.fahrenheit_per_degree[station],
     )
-    seen = day_so_far(panel.view, cases, panel.sign)
+    versions = readings_of(panel.view, cases)
+    readings = believed(known(versions), panel.sign)
+    seen = summarised(readings)
+    seen = seen.filter(np.isfinite(models_alone(panel, rows[seen["case"].to_numpy()]).location))
     found = seen["case"].to_numpy()
+
+    cloud = np.full(len(rows), np.nan)
+    if with_traces and len(found) and panel.trace_series.height:
+        newest = _traces_at_the_reads(panel, rows)
+        clouds = newest.group_by("place").agg(cloud=pl.mean(f"cloud for {panel.quantity}"))
+        cloud[clouds["place"].to_numpy()] = clouds["cloud"].to_numpy()
+        grids = _trace_outlook(panel, rows, newest, versions, readings, seen)
+        trace = TraceOutlook(*(each.ravel()[found] for each in grids))
+    else:
+        trace = TraceOutlook(*np.full((len(TraceOutlook._fields), len(found)), np.nan))
+
     slope, offset = inner_terms(panel, rows[found])
-    # At a °C station the truth is the METARs themselves, so no peak can fall between them.
-    peak = np.where(np.abs(slope) == 1, seen["peak"].to_numpy(), np.nan)
+    models = models_alone(panel, rows[found])
     day_of_year = panel.cases["date"].gather(rows[found]).dt.ordinal_day().to_numpy()
-    prior = prior.take(found)
     day = DaySoFar(
         floor=np.floor((seen["floor"].to_numpy() - offset) / slope + 0.5) * slope + offset,
-        peak=peak,
+        # At a °C station the truth is the METARs themselves, so no peak can fall between them.
+        peak=np.where(np.abs(slope) == 1, seen["peak"].to_numpy(), np.nan),
+        near_peak=seen["near_peak"].to_numpy(),
+        midnight=np.where(np.abs(slope) == 1, seen["midnight"].to_numpy(), np.nan),
         latest=seen["latest"].to_numpy(),
         trend=seen["trend"].to_numpy(),
         hour=seen["hour"].to_numpy(),
         summer=panel.north[station[found]] * np.cos(2 * np.pi * (day_of_year - MIDSUMMER) / YEAR),
-        median=(prior.location + MEDIAN_SHIFT * prior.skew * prior.scale * MEAN_SIZE) * slope + offset,
-        scale=prior.scale * np.abs(slope),
+        models=SkewT(models.location * slope + offset, models.scale * np.abs(slope), FREEDOM, panel.sign * models.skew),
+        is_stormy=seen["is_stormy"].to_numpy(),
+        cloud=cloud[found],
+        trace=trace,
     )
-    return found, day, seen["age"]
+    return SoFar(rows[found], day, seen["age"])
 
 
-@dataclass(frozen=True)
-class SoFar:
-    """Those of some cases that have readings. The three parts are in `inner_terms`."""
+def _trace_outlook(
+    panel: WeatherPanel,
+    rows: Ints,
+    newest: pl.DataFrame,
+    versions: pl.DataFrame,
+    readings: pl.DataFrame,
+    seen: pl.DataFrame,
+) -> TraceOutlook:
+    shape, dates = (-1, panel.width, len(HOURS)), panel.outcomes.dates[rows[:: panel.width] // panel.width]
+    now, latest = np.full((2, len(dates), panel.width), np.nan)
+    now.flat[seen["case"]], latest.flat[seen["case"]] = seen["hour"], seen["latest"]
+    measured = on_the_hour(known(versions, later=DAY), panel.sign * pl.col("fahrenheit"), len(rows)).reshape(shape)
+    until_now = on_the_hour(readings, pl.col("reading"), len(rows)).reshape(shape)
+    agreed = traces.consensus(
+        (each.reshape(shape) for each in _hours_of_each_input(panel, rows, newest)), measured, now, dates
+    )
+    return traces.outlook(agreed, measured, until_now, now, latest, dates)
 
-    places: Ints
-    floor: StudentT
-    missed: StudentT
-    rest: StudentT
-    surprise: Floats  # how far the readings move the likeliest value, in scales of the forecast without them
-    ages: pl.Series
 
-    @classmethod
-    def of(cls, panel: WeatherPanel, rows: Ints, later: timedelta = timedelta()) -> Self:
-        """A desert warms later than a coast, so each station's recent misses at this hour are added back."""
-        past = panel.with_past(rows, HABIT_DAYS * DAY)
-        prior = models_alone(panel, past)
-        usable = np.flatnonzero(np.isfinite(prior.location))
-        found, day, ages = readings_so_far(panel, past[usable], prior.take(usable), later)
-        seen = past[usable[found]]
-        floor, missed, rest = same_day.parts(day, same_day.shipped_coefficients(panel.quantity))
-        rest = same_day.tempered(rest, day) if panel.quantity == "high" else rest
-        reached = np.maximum(floor.location, missed.location)
+def _traces_at_the_reads(panel: WeatherPanel, rows: Ints) -> pl.DataFrame:
+    cases = panel.cases[rows].select("date", station="subject", place=pl.int_range(pl.len()))
+    return (
+        trace_days(panel.view, panel.catalog, cases["date"][0], cases["date"][-1])
+        .filter(pl.col("available_at") <= pl.col("date").cast(TIME) + panel.lead)
+        .join(panel.trace_series.lazy(), on=["station", "model", "feed"], how="semi", maintain_order="left")
+        .filter(pl.struct("station", "model", "feed", "date").is_last_distinct())
+        .join(cases.lazy(), on=["station", "date"])
+        .collect()
+    )
 
-        slope, offset = inner_terms(panel, seen)
-        expected = panel.on_grid(seen, (np.maximum(reached, rest.location) - offset) / slope)
-        outcomes = panel.outcomes.where(panel.outcomes.cell >= past[0])
-        errors = (outcomes.value - outcomes.cells_of(expected)).clip(-LARGEST_HABIT_ERROR, LARGEST_HABIT_ERROR)
-        habit = outcomes.window_mean(errors, days=HABIT_DAYS, prior_days=HABIT_PRIOR_DAYS)
-        rest = replace(rest, location=rest.location + slope * habit.ravel()[seen])
 
-        _, asked, places = np.intersect1d(seen, rows, return_indices=True)
-        surprise = (np.maximum(reached, rest.location) - day.median) / day.scale
-        return cls(places, floor.take(asked), missed.take(asked), rest.take(asked), surprise[asked], ages.gather(asked))
+def _hours_of_each_input(panel: WeatherPanel, rows: Ints, newest: pl.DataFrame) -> Iterator[Floats]:
+    """Shaped (rows, hours), in `inner_terms`."""
+    slope, offset = inner_terms(panel, rows)
+    for own in newest.sort("model", "feed").partition_by("model", "feed"):
+        hours = np.full((len(rows), len(HOURS)), np.nan)
+        hours[own["place"].to_numpy()] = own.select(HOUR_COLUMNS).to_numpy()
+        yield hours * slope[:, None] + offset[:, None]

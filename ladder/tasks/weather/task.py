@@ -15,7 +15,7 @@ from ladder.entries.isotonic import isotonic_entry
 from ladder.entries.panel import Panel
 from ladder.market.rungs import AT_HALF_UNITS, open_dates
 from ladder.sources.models import MODELS
-from ladder.store.tables import FORECASTS, OBSERVATIONS, READINGS
+from ladder.store.tables import FORECASTS, OBSERVATIONS, READINGS, TRACES
 from ladder.store.view import View, whole_store
 from ladder.support.clock import midnight, stamp
 from ladder.support.errors import InputError, unknown
@@ -40,7 +40,7 @@ class WeatherTask(Task):
     standard_read = STANDARD_READ
     quantities: Sequence[str] = TEMPERATURES
     leader = "blend"
-    tables = (FORECASTS, OBSERVATIONS, READINGS)
+    tables = (FORECASTS, TRACES, OBSERVATIONS, READINGS)
     outcome_sources = ("cli", "kalshi")
     has_models = True
     strike_edges = AT_HALF_UNITS
@@ -56,7 +56,12 @@ class WeatherTask(Task):
 
     def _stored_series(self, view: View) -> pl.DataFrame:
         if self._stored is None:
-            self._stored = whole_store(view.store).series(FORECASTS)
+            published, traced = (whole_store(view.store).series(table) for table in (FORECASTS, TRACES))
+            traced = traced.join(pl.DataFrame({"quantity": TEMPERATURES}), how="cross")
+            both = [published.with_columns(has_trace=False), traced.with_columns(has_trace=True)]
+            self._stored = pl.concat(both, how="diagonal").unique(
+                list(FORECASTS.series), keep="last", maintain_order=True
+            )
         return self._stored
 
     def _series(self, view: View) -> pl.DataFrame:
