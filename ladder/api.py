@@ -2,6 +2,7 @@
 
 import datetime as dt
 import warnings
+from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -38,6 +39,7 @@ def prediction(
     min_edge: float | None = None,
     quotes: bool = True,
     explains: bool = False,
+    show_provisional: Callable[[Prediction], None] | None = None,
     offline: bool = False,
     home: str | Path | None = None,
 ) -> Prediction:
@@ -53,7 +55,9 @@ def prediction(
             "positions": read_positions(Path(positions)) if positions else None,
         }
         sizing = _sizing(chosen, by, quotes, {name: value for name, value in given.items() if value is not None})
-        return run_predict(workspace.store, chosen, Request(date, moment, entry, quotes, sizing, by, explains))
+        return run_predict(
+            workspace.store, chosen, Request(date, moment, entry, quotes, sizing, by, explains, show_provisional)
+        )
 
 
 def _sizing(task: Task, by: str, quotes: bool, given: dict[str, Any]) -> Sizing:

@@ -12,7 +12,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
-from ladder.sources import bulletin, ecmwf, gfs, icon
+from ladder.sources import bulletin, ecmwf, icon, noaa
 from ladder.sources.day_cover import cover, restarting_windows
 from ladder.sources.grib import Field, Sampler, open_message, read_values
 from ladder.sources.http import Reply
@@ -50,9 +50,9 @@ def test_ecmwf_addresses(model, when, path):
 
 
 def test_other_addresses(home):
-    assert gfs.file_path(home, run("2021032206"), 7) == "gfs.20210322/06/gfs.t06z.pgrb2.0p25.f007"
-    assert gfs.file_path(home, run("2021032212"), 7) == "gfs.20210322/12/atmos/gfs.t12z.pgrb2.0p25.f007"
-    assert gfs.file_path(home, run("2026120112"), 44) == "gfs.20261201/12/atmos/gfs.t12z.pgrb2.0p25.f044"
+    assert noaa.file_path(home, "gfs", run("2021032206"), 7) == "gfs.20210322/06/gfs.t06z.pgrb2.0p25.f007"
+    assert noaa.file_path(home, "gfs", run("2021032212"), 7) == "gfs.20210322/12/atmos/gfs.t12z.pgrb2.0p25.f007"
+    assert noaa.file_path(home, "gfs", run("2026120112"), 44) == "gfs.20261201/12/atmos/gfs.t12z.pgrb2.0p25.f044"
     assert icon.file_path("TMAX_2M", run("2026120112"), 24) == "m/icon/p/TMAX_2M/r/2026-12-01T12%3A00/s/PT024H00M.grib2"
 
 
@@ -93,7 +93,7 @@ def test_the_real_icon_message(sample):
 
 def test_real_indexes(sample):
     fields = [Field("instant", 7, 7), Field("max", 6, 7)]
-    (first, _), second = gfs.byte_ranges(sample("gfs.t00z*f007.idx").decode(), fields)
+    (first, _), second = noaa.byte_ranges(sample("gfs.t00z*f007.idx").decode(), fields)
     assert (first, second) == (418201888, (421865193, 422379995))
     assert ecmwf.byte_ranges(sample("aifs*-6h-*.index").decode(), fields[:1]) == [(33029714, 33029714 + 572569)]
     assert ecmwf.byte_ranges(sample("ifs_0p1*.index").decode(), fields[1:]) == [(55367634, 55367634 + 1330204)]
@@ -203,14 +203,14 @@ def test_a_gfs_message_ends_where_the_next_begins(lengths, data):
     levels = ["2 m above ground" if n == wanted else "2 mb" for n in range(len(lengths))]
     index = "".join(f"{n + 1}:{starts[n]}:d=2026010100:TMP:{level}:7 hour fcst:\n" for n, level in enumerate(levels))
     end = starts[wanted + 1] - 1 if wanted + 1 < len(lengths) else None
-    assert gfs.byte_ranges(index, [Field("instant", 7, 7)]) == [(starts[wanted], end)]
+    assert noaa.byte_ranges(index, [Field("instant", 7, 7)]) == [(starts[wanted], end)]
 
 
 @given(st.text("GRIB7 :{}\n0123456789TMP", max_size=80))
 def test_noise_is_never_taken_for_data(text):
     fields = [Field("instant", 7, 7)]
     for parse in (
-        gfs.byte_ranges,
+        noaa.byte_ranges,
         ecmwf.byte_ranges,
         bulletin.parse_bulletin,
         lambda text, _: read_values(text.encode()),

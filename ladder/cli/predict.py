@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -64,6 +65,7 @@ def predict(
 
     if out and tabular.check_suffix(Path(out), ".html") == ".html" and by == "degree":
         raise InputError("A page shows rungs. For --by degree, give --out a .csv, .json or .parquet path.")
+    is_watched = sys.stdout.isatty() and form in (None, "table")
     result = api.prediction(
         task,
         date=date,
@@ -73,6 +75,7 @@ def predict(
         entry=entry,
         by=by,
         explains=bool(subject) and form in (None, "table"),
+        show_provisional=partial(_show_provisional, in_full=bool(subject)) if is_watched else None,
         model=model,
         feed=feed,
         offline=offline,
@@ -91,6 +94,13 @@ def predict(
     elif form or not out:
         show_prediction(result, in_full=bool(subject))
     finish(result.problems)
+
+
+def _show_provisional(result: "Prediction", *, in_full: bool) -> None:
+    from ladder.report.terminal import show
+
+    show("Provisional, and with no orders: the models are not calibrated until their history has come.")
+    show_prediction(result, in_full=in_full)
 
 
 def show_prediction(result: "Prediction", *, in_full: bool) -> None:

@@ -1,14 +1,12 @@
 """Keeps Celsius from being read as Fahrenheit, and the reverse."""
 
-import math
-
 import polars as pl
 
 from ladder.catalog import POSSIBLE_FAHRENHEIT, Catalog
+from ladder.catalog.normals import rough_normal
 from ladder.importing.sheet import Sheet
 
-# In °F, and degrees of latitude. Set by judgement, and checked on real stations.
-TROPICAL_MEAN, TROPIC, COOLING_PER_DEGREE, SWING_PER_DEGREE, HALF_RANGE, WARMEST_DAY = 80, 22, 1.25, 0.5, 9, 200
+# In °F. Set by judgement, and checked on real stations.
 FAR, FAR_ON_ONE_DAY, MUCH_CLOSER, PLAUSIBLE = 22, 10, 20, 30
 
 
@@ -64,14 +62,6 @@ def _agrees_with_metar(station_unit: pl.Expr) -> pl.Expr:
 
 def _freezing(unit: pl.Expr) -> pl.Expr:
     return pl.when(unit == "F").then(32.0).otherwise(0.0)
-
-
-def rough_normal(latitude: pl.Expr, day: pl.Expr, quantity: pl.Expr) -> pl.Expr:
-    """In °F, from the place and season alone. It is often 15 off."""
-    summer = ((day.dt.ordinal_day() - WARMEST_DAY) * (2 * math.pi / 365)).cos()
-    part_of_day = pl.when(quantity == "high").then(HALF_RANGE).when(quantity == "low").then(-HALF_RANGE).otherwise(0)
-    cooling = COOLING_PER_DEGREE * (latitude.abs() - TROPIC).clip(0)
-    return TROPICAL_MEAN - cooling + SWING_PER_DEGREE * latitude * summer + part_of_day
 
 
 def _mistaken_groups(rows: pl.DataFrame, catalog: Catalog, groups: list[str]) -> pl.DataFrame:

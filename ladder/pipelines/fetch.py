@@ -2,14 +2,15 @@
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, as_completed
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import polars as pl
 
-from ladder.sources.http import Http, SourceError
+from ladder.sources.http import CHANGED_SHAPE, Http, SourceError, fault_of
 from ladder.sources.jobs import DAY, HOUR, MB, Context, Coverage, Fetched, Job, Span, Stage
 from ladder.sources.services import load_services
 from ladder.store.append import append_named
@@ -21,10 +22,13 @@ from ladder.tasks.task import Task
 
 log = logging.getLogger(__name__)
 
-DAILY_BUDGET = 460.0 * MB  # what `predict` may download in a day, unless the forecast itself needs more
+# What `predict` may download, unless the forecast itself needs more.
+FIRST_BUDGET = 460.0 * MB  # once a day, until the store has the history of a first run
+NEW_HOUR_BUDGET = 150.0 * MB  # for that history at each other hour of the day
+DEEPENING_BUDGET = 40.0 * MB  # once a day, in all, while history is being deepened beyond that
+LONG_FETCH = 100 * MB
 BUDGET_LASTS = timedelta(hours=20)
 NO_NETWORK = "no service can be reached, so nothing was downloaded: check the network, or pass --offline"
-JOBS_AT_ONCE = 4  # for each service
 
 
 @contextmanager
@@ -50,57 +54,95 @@ def fetch_period(
             raise unknown("source", name, downloads.sources)
         last = min(last or date.max, context.now.date() + DAY)
         jobs = downloads.for_period(first or last - 7 * DAY, last, read or task.standard_read)
-        chosen = sorted(
-            (job for job in jobs if job.source in sources or not sources), key=lambda job: job.day, reverse=True
-        )
+        if sources:
+            named = (job for job in jobs if {job.source, job.source.split("/")[-1]} & set(sources))
+            jobs = (replace(job, stands_in_for="") for job in named)
+        chosen = sorted(jobs, key=lambda job: job.day, reverse=True)
         if not chosen:
             log.info("The store already has all that can be fetched for those dates.")
-        stored, problems = run_jobs(store, context, chosen)
+        stored, problems = _run_jobs(store, context, chosen)
     if problems and not stored:
         raise LadderError(f"Nothing was fetched: {'; '.join(problems)}.")
     return problems
 
 
-def fetch_for_prediction(store: Store, task: Task, when: str | date, as_of: datetime | None) -> list[str]:
-    """What the forecast needs, and once a day as much history as the budget leaves room for."""
+def fetch_for_prediction(
+    store: Store, task: Task, when: str | date, as_of: datetime | None, meanwhile: Callable[[], None] | None = None
+) -> list[str]:
+    """What the forecast needs, and as much history as the budgets leave room for.
+
+    If that takes long, `meanwhile` is called once all but the history is stored.
+    """
     with connected(store, task) as context:
         # Which ladders are open is known only after asking.
         days = ["today", "tomorrow"] if when == "open" else [when]
         targets = [target for day in days for target in task.targets(whole_store(store), day, as_of, context.now)]
         first = min((target.date for target in targets), default=context.now.date())
         month = f"{task.name} {first:%Y-%m} {' '.join(task.selection.feeds)}"
-        budget = Span(month, context.now, context.now + BUDGET_LASTS)
-        has_budget = context.coverage.lacks("history", budget._replace(end=context.now + HOUR / 60))
-        jobs, left = [], DAILY_BUDGET if has_budget else 0.0
-        for wait, job in sorted(task.downloads(context).for_targets(targets), key=lambda pair: pair[0]):
-            left -= job.size
-            if wait == 0 or left >= 0:
-                jobs.append(job)
-        _, problems = run_jobs(store, context, jobs)
-        if has_budget and context.http.answered:
-            _keep(store, "history", Fetched(covered=[budget]))
+        now = context.now
+        hour = f"{month} at {max((target.read_at for target in targets), default=now):%H}"
+        is_new_day, is_new_hour = (
+            context.coverage.lacks("history", Span(item, now, now + HOUR / 60)) for item in (month, hour)
+        )
+        budget = FIRST_BUDGET if is_new_day else NEW_HOUR_BUDGET if is_new_hour else 0.0
+        chosen = _affordable(task.downloads(context).for_targets(targets), budget, is_new_day * DEEPENING_BUDGET)
+        jobs = [job for _, job in chosen]
+        early = [job for wait, job in chosen if wait == 0 and not job.queue and not job.stands_in_for]
+        is_long = sum(job.size for job in jobs if not job.stands_in_for) > LONG_FETCH
+        _, problems = _run_jobs(store, context, jobs, (early, meanwhile) if meanwhile and is_long else None)
+        if context.http.answered:
+            new = [item for item, is_new in ((month, is_new_day), (hour, is_new_hour)) if is_new]
+            _keep(store, "history", Fetched(covered=[Span(item, now, now + BUDGET_LASTS) for item in new]))
     return problems
 
 
-def run_jobs(store: Store, context: Context, jobs: Sequence[Job]) -> tuple[int, list[str]]:
-    """How many jobs brought rows, and a line for each source that failed."""
-    if (size := sum(job.size for job in jobs) / MB) >= 5:
-        sources = ", ".join(dict.fromkeys(job.source for job in jobs))
-        log.info("Downloading about %s MB (%s). If it is stopped, it resumes.", f"{size:,.0f}", sources)
+def _affordable(jobs: Iterable[tuple[float, Job]], budget: float, deepening: float) -> list[tuple[float, Job]]:
+    """Most useful first. A fallback's history is fetched only if it is needed, and has a budget of its own."""
+    chosen, spent = [], {False: 0.0, True: 0.0}
+    for wait, job in sorted(jobs, key=lambda pair: pair[0]):
+        is_fallback = bool(job.stands_in_for)
+        spent[is_fallback] += job.size
+        total = sum(spent.values()) if is_fallback else spent[False]
+        if wait == 0 or total <= (budget if wait <= 1 else deepening):
+            chosen.append((wait, job))
+    return chosen
+
+
+def _run_jobs(
+    store: Store, context: Context, jobs: Sequence[Job], early: tuple[list[Job], Callable[[], None]] | None = None
+) -> tuple[int, list[str]]:
+    """How many jobs brought rows, and a line for each source that failed. `early` is what to do after some jobs."""
     failures: dict[str, list[str]] = defaultdict(list)
-    stored = 0
+    awaited, stored = set(early[0] if early else ()), 0
+    _announce([job for job in jobs if not job.stands_in_for])
     for stage in Stage:
-        due = [job for job in jobs if job.stage == stage]
+        due = [job for job in jobs if job.stage == stage and (not job.stands_in_for or failures[job.stands_in_for])]
+        _announce([job for job in due if job.stands_in_for])
+        if stage == Stage.MODELS:  # readings and quotes are fetched again at the end, when they are fresh
+            due = [job for job in jobs if job in awaited and job.stage != stage] + due
         for job, result in progress.track(_results(context, due), f"Fetching {stage.name.lower()}", len(due)):
             _keep(store, job.source, result)
             if result.tables and (not result.problems or any(len(rows) for rows in result.tables.values())):
                 stored += 1
-            failures[job.source] += result.problems
+            if job.stage == stage:
+                failures[job.source] += result.problems
+            if early and job in awaited:
+                awaited.remove(job)
+                if not awaited:
+                    early[1]()
         if due and not context.http.answered and len({job.service for job in due}) > 1:
             break
+    for source in (source for source, texts in failures.items() if texts):  # so that `status` knows it to be in use
+        _keep(store, source, Fetched(covered=[Span("failed", context.now, context.now)]))
     if jobs and not context.http.answered:
         return 0, [NO_NETWORK]
     return stored, [_summary(source, texts) for source, texts in failures.items() if texts]
+
+
+def _announce(jobs: Sequence[Job]) -> None:
+    if (size := sum(job.size for job in jobs) / MB) >= 5:
+        sources = ", ".join(dict.fromkeys(job.source.split("/")[-1] for job in jobs))
+        log.info("Downloading about %s MB (%s). If it is stopped, it resumes.", f"{size:,.0f}", sources)
 
 
 def _summary(source: str, failures: list[str]) -> str:
@@ -113,16 +155,19 @@ def _attempt(job: Job) -> Fetched:
         return job.work()
     except SourceError as error:
         return Fetched(problems=[str(error)])
+    except CHANGED_SHAPE as error:
+        return Fetched(problems=[f"its reply cannot be used: {fault_of(error)}"])
 
 
 def _results(context: Context, jobs: Sequence[Job]) -> Iterator[tuple[Job, Fetched]]:
     """Each service works through its own jobs in order, so a slow one holds up no other."""
     with ExitStack() as stack:
         pools = {}
-        for service in {job.service for job in jobs}:
-            pools[service] = ThreadPoolExecutor(min(JOBS_AT_ONCE, context.http.services[service].parallel))
-            stack.callback(pools[service].shutdown, wait=False, cancel_futures=True)
-        pending: dict[Future[Fetched], Job] = {pools[job.service].submit(_attempt, job): job for job in jobs}
+        for service, queue in {(job.service, job.queue) for job in jobs}:
+            settings = context.http.services[service]
+            pools[service, queue] = ThreadPoolExecutor(min(settings.jobs, settings.parallel))
+            stack.callback(pools[service, queue].shutdown, wait=False, cancel_futures=True)
+        pending: dict[Future[Fetched], Job] = {pools[job.service, job.queue].submit(_attempt, job): job for job in jobs}
         # Once polars is loaded, only a wait that has a timeout wakes for Ctrl-C.
         for future in as_completed(pending, timeout=timedelta(days=365).total_seconds()):
             yield pending.pop(future), future.result()

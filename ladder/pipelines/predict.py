@@ -1,10 +1,12 @@
 """`ladder predict`: the backtest's entries on the panel of one read, laid out for a trader."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
+from functools import partial
 from typing import NamedTuple
 
 import polars as pl
@@ -20,6 +22,7 @@ from ladder.support.arrays import Bools, Ints
 from ladder.support.errors import InputError, LadderError
 from ladder.tasks.task import Task
 from ladder.trading.orders import decide
+from ladder.trading.policy import Reason
 from ladder.trading.sizing import Sizing
 
 log = logging.getLogger(__name__)
@@ -37,6 +40,7 @@ class Request:
     sizing: Sizing = field(default_factory=Sizing)
     by: str = "bucket"
     explains: bool = False
+    show_provisional: Callable[["Prediction"], None] | None = None  # during a long download
 
 
 @dataclass(frozen=True)
@@ -74,7 +78,27 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     if not task.offline:
         from ladder.pipelines.fetch import fetch_for_prediction
 
-        failures = fetch_for_prediction(store, task, day, request.as_of)
+        meanwhile = partial(_show_provisional, store, task, request, day) if request.show_provisional else None
+        failures = fetch_for_prediction(store, task, day, request.as_of, meanwhile)
+    prediction, live = _predict(store, task, request, day, failures)
+    try:
+        if store.is_writable:
+            remember(store, task, live)
+    except LadderError as error:
+        prediction.problems.append(f"this forecast was not added to the record ({error})")
+    return prediction
+
+
+def _show_provisional(store: Store, task: Task, request: Request, day: str | date) -> None:
+    if request.show_provisional:
+        with suppress(LadderError):
+            request.show_provisional(_predict(store, task.afresh(), request, day, [], Reason.PROVISIONAL)[0])
+
+
+def _predict(
+    store: Store, task: Task, request: Request, day: str | date, failures: list[str], caution: Reason | None = None
+) -> tuple[Prediction, list[Outlook]]:
+    """From the store as it is. The outlooks that are live come apart too."""
     view = whole_store(store) if request.quotes else whole_store(store).without_quotes()
     entry = _chosen_entry(task, view, request)
     # A panel is forecast while the next is built. An entry that loads weights or a user's code may not bear threads.
@@ -90,6 +114,8 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
         forecasts = [each.result() for each in under_way]
     else:
         forecasts = [each.forecaster.forecast(entry, each.rows) for each in shown]
+    if caution:
+        forecasts = [each.cautioning(caution, each.covered) for each in forecasts]
     books = [each.forecaster.market.books(each.rows) for each in shown]
     decisions = decide(list(zip(forecasts, books, strict=True)), request.sizing)
     outlooks = [
@@ -107,29 +133,25 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     present = {subject for each in outlooks for subject in each.cases["subject"]}
     absent = sorted({subject for each in asked for subject in each.unfollowed} - present)
     if not (outlooks or absent or problems):
-        log.info("No ladder is due for %s.", when)
-        return Prediction(task, request.by, [], [], [], view.simulated)
+        log.info("No ladder is due for %s.", day)
+        return Prediction(task, request.by, [], [], [], view.simulated), []
     if not any(each.forecast.covered.any() for each in outlooks):
         advice = "Run without --offline to download" if task.offline else "Try again later to download"
         raise LadderError(
-            f"No forecast could be made for {when}: {problems[0] if problems else 'the store has nothing for it'}. "
+            f"No forecast could be made for {day}: {problems[0] if problems else 'the store has nothing for it'}. "
             f"{advice} what is missing, or bring data with `ladder import`."
         )
     if absent and (task.selection.subjects or not task.offline):
         problems.append(f"the store has nothing for {', '.join(absent)}")
     elif absent:
         log.info("The store has nothing for %s.", ", ".join(absent))
-    try:
-        if store.is_writable:
-            remember(store, task, [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.live])
-    except LadderError as error:
-        problems.append(f"this forecast was not added to the record ({error})")
     rungs = pl.concat(each.rungs for each in decisions)
     if rungs["quote_time"].count() and not (rungs["bid"].count() or rungs["ask"].count()):
         problems.append("every order book is empty, so there are no prices")
     if strays := sorted(set(request.sizing.positions["ticker"]) - set(rungs["ticker"])):
         log.info("Held, but not on a ladder shown, so counted only towards its date's stake: %s.", ", ".join(strays))
-    return Prediction(task, request.by, outlooks, failures, problems, view.simulated)
+    live = [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.live]
+    return Prediction(task, request.by, outlooks, failures, problems, view.simulated), live
 
 
 def _check(task: Task, request: Request) -> None:

@@ -11,7 +11,7 @@ from ladder.market.rungs import misnamed_station, series_table
 from ladder.pipelines.record import track_record
 from ladder.sources.models import MODELS
 from ladder.store.database import Store
-from ladder.store.tables import BARS, FETCHES, FORECASTS, OBSERVATIONS, QUESTIONS, READINGS, RESULTS, RUNGS
+from ladder.store.tables import BARS, FETCHES, FORECASTS, OBSERVATIONS, QUESTIONS, READINGS, RESULTS, RUNGS, TRACES
 from ladder.store.view import View
 from ladder.support import clock
 from ladder.support.errors import LadderError, some_of
@@ -21,18 +21,20 @@ OVERDUE = timedelta(hours=48)
 # How old a source's newest row may be. Markets close for long weekends.
 STALE = {BARS.name: timedelta(days=4), RUNGS.name: timedelta(days=4)}
 USUALLY_STALE = timedelta(hours=42)
+UNUSED_AFTER = timedelta(hours=36)  # not asked for, while other sources were
 _FORECAST_SOURCE = (
     pl.when(pl.col("feed").str.starts_with("open-meteo"))
     .then("feed")
-    .when(
-        pl.col("feed")
-        == pl.col("model").replace_strict({name: model.feed for name, model in MODELS.items()}, default=None)
+    .otherwise(
+        pl.concat_str("model", "feed", separator="/").replace_strict(
+            {f"{model.name}/{model.feed}": source for source, model in MODELS.items()}, default=None
+        )
     )
-    .then("model")
 )
 # Each table, the name of a row of the status, and the source that the record of fetches knows it by.
 _GROUPS = (
     (FORECASTS, pl.concat_str("model", "feed", separator="/"), _FORECAST_SOURCE),
+    (TRACES, pl.format("traces/{}/{}", "model", "feed"), _FORECAST_SOURCE),
     (OBSERVATIONS, pl.format("truth/{}", "source"), pl.col("source").replace("acis", None)),
     (READINGS, pl.lit("readings"), pl.lit("metar")),
     (BARS, pl.format("bars/{}", "symbol"), pl.lit("yahoo")),
@@ -64,8 +66,8 @@ def check_store(store: Store, catalog: Catalog) -> Status:
 
 
 def _sources(view: View) -> pl.DataFrame:
-    """Only what ladder downloads can go stale: nobody has promised to keep an import up to date."""
-    downloaded, rows = set(view.series(FETCHES)["source"]), []
+    """Only what ladder still downloads can go stale: nobody has promised to keep an import up to date."""
+    downloaded, unused, rows = set(view.series(FETCHES)["source"]), _unused(view, "source"), []
     for table, name, fetched_as in _GROUPS:
         extents = view.extents(table).with_columns(name=name, fetched_as=fetched_as)
         for (source, origin), group in extents.group_by("name", "fetched_as", maintain_order=True):
@@ -74,12 +76,24 @@ def _sources(view: View) -> pl.DataFrame:
             recent = view.versions(table, group, since)
             days, newest = recent[table.axis].cast(pl.Date).n_unique(), max(recent["available_at"].top_k(1))
             is_stale = view.as_of - newest > STALE.get(table.name, USUALLY_STALE)
+            if origin not in downloaded:
+                state = "history"
+            elif origin in unused:
+                state = "not in use"
+            else:
+                state = "stale" if is_stale else "fresh"
             rows.append(
                 {"source": source, "series": group.height, "first": _day(first), "last": _day(last), "newest": newest}
                 | {"gaps": None if table in (BARS, QUESTIONS) else (_day(last) - _day(since)).days + 1 - days}
-                | {"state": "history" if origin not in downloaded else "stale" if is_stale else "fresh"}
+                | {"state": state}
             )
     return pl.DataFrame(rows, infer_schema_length=None)
+
+
+def _unused(view: View, column: str) -> set[str]:
+    """The sources, or the items, that later fetches have not asked for."""
+    asked = view.versions(FETCHES).group_by(column).agg(pl.max("available_at"))
+    return set(asked.filter(pl.col("available_at") < pl.max("available_at") - UNUSED_AFTER)[column])
 
 
 def _day(moment: date) -> date:
@@ -89,6 +103,7 @@ def _day(moment: date) -> date:
 def _ladder_problems(view: View, catalog: Catalog) -> list[str]:
     since = view.as_of.date() - timedelta(days=RECENT_DAYS)
     rungs = view.current(RUNGS, first=since).join(series_table(catalog), on="series")
+    rungs = rungs.filter(~pl.col("current_series").is_in(list(_unused(view, "item"))))
     unsettled = rungs.join(view.current(RESULTS, first=since), on="ticker", how="anti")
     overdue = unsettled.filter(pl.col("close_time") < view.as_of - OVERDUE)["event_ticker"].unique().sort()
     problems = []

@@ -14,7 +14,7 @@ from ladder.entries.panel import Panel
 from ladder.seal.freeze import window_cases
 from ladder.seal.ledger import Ledger
 from ladder.seal.round import Round
-from ladder.seal.training import round_store
+from ladder.seal.training import frozen_feeds, round_store
 from ladder.store.cache import digest
 from ladder.store.database import Store
 from ladder.store.view import View, whole_store
@@ -66,7 +66,7 @@ def capture(store: Store, task: Task, sealed: Round) -> Captured:
         from ladder.pipelines.fetch import fetch_for_prediction
 
         day, read_at = max(case for panel, rows in due for case in panel.cases[rows].select("date", "read_at").rows())
-        problems += fetch_for_prediction(store, task, day, read_at)
+        problems += fetch_for_prediction(store, task.afresh(kept_feeds=frozen_feeds(sealed)), day, read_at)
     with round_store(store, task, sealed, sealed.lock.cutoff) as own:
         for panel, rows in _due(task, sealed, own, now):
             cases += _forecasts(task, panel, rows, sealed.entries(task, panel.view), problems)

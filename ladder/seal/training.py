@@ -15,7 +15,7 @@ import polars as pl
 from ladder.seal.round import PRIVATE, Round
 from ladder.store.append import append
 from ladder.store.database import Store, open_store
-from ladder.store.tables import FEES, FLAGS, QUOTES, READINGS, RESULTS, RUNGS, TABLES, TIME
+from ladder.store.tables import FEES, FLAGS, FORECASTS, QUOTES, READINGS, RESULTS, RUNGS, TABLES, TIME, Table
 from ladder.store.view import View, whole_store
 from ladder.support.files import replacing
 from ladder.tasks.task import Task
@@ -41,13 +41,24 @@ def keep_training_data(store: Store, task: Task, sealed: Round, cutoff: datetime
             rows.sort(TABLES[name].key).write_parquet(scratch)
 
 
+def _frozen(sealed: Round, table: Table) -> pl.DataFrame:
+    """A round of format 1 has no traces, and one of prices no forecasts."""
+    path = sealed.path_of(f"{PRIVATE}{table.name}.parquet")
+    return table.conform(pl.read_parquet(path)) if path.exists() else pl.DataFrame(schema=table.schema)
+
+
+def frozen_feeds(sealed: Round) -> list[tuple[str, str]]:
+    """Each model and feed that the round was frozen with."""
+    return _frozen(sealed, FORECASTS).select("model", "feed").unique().rows()
+
+
 @contextmanager
 def round_store(store: Store, task: Task, sealed: Round, cutoff: datetime) -> Iterator[Store]:
     with TemporaryDirectory(prefix="ladder-round-") as folder, open_store(Path(folder)) as scratch:
         with scratch.transaction():
             for name, rows in _rows(whole_store(store), task, cutoff - RECENT):
                 table = TABLES[name]
-                scratch.insert(table, pl.read_parquet(sealed.path_of(f"{PRIVATE}{name}.parquet")))
+                scratch.insert(table, _frozen(sealed, table))
                 append(
                     scratch,
                     table,

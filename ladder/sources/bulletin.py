@@ -6,10 +6,10 @@ from datetime import UTC, datetime, timedelta
 
 import polars as pl
 
-from ladder.store.tables import NUMBER, TEXT, TIME
+from ladder.sources.guidance_replies import ELEMENTS, GUIDANCE
 
-GUIDANCE = {"station": TEXT, "runtime": TIME, "ftime": TIME, "extreme": NUMBER, "spread": NUMBER}
 MISSING = -99
+PROBED_BYTES = 30_000
 _HEADER = re.compile(r"^[ \x1e]*(\w+) +NBM V\S+ NBS GUIDANCE +(\d+/\d+/\d{4}) +(\d{4}) UTC", re.MULTILINE)
 
 
@@ -28,10 +28,18 @@ def parse_bulletin(text: str, stations: Collection[str]) -> pl.DataFrame:
             lines = {line.strip()[:3]: line for line in text[header.end() : end].splitlines()}
             # Cells are three wide and may touch, as in 99100, so they are cut where the hours end.
             for column in re.finditer(r"\d+", lines["UTC"]):
-                hour, extreme, spread = (_cell(lines.get(name, ""), column.end()) for name in ("FHR", "TXN", "XND"))
-                if hour is not None and extreme is not None:
-                    rows.append((header[1], run, run + timedelta(hours=hour), extreme, spread))
-    return pl.DataFrame(rows, GUIDANCE, orient="row")
+                cells = {name: _cell(lines.get(name.upper(), ""), column.end()) for name in ("fhr", *ELEMENTS)}
+                if (hour := cells.pop("fhr")) is not None:
+                    rows.append({"station": header[1], "runtime": run, "ftime": run + timedelta(hours=hour)} | cells)
+    return pl.DataFrame(rows, GUIDANCE).with_columns(pl.col("wdr") * 10)  # the bulletin gives tens of degrees
+
+
+def describe(start: str) -> str:
+    """What the start of a bulletin holds. Its last block is cut short."""
+    whole = [header[1] for header in _HEADER.finditer(start)][:-1]
+    if not (count := parse_bulletin(start, whole)["tmp"].count()):
+        raise ValueError("it has no temperatures")
+    return f"{count:,} temperatures of {len(whole)} stations"
 
 
 def _cell(line: str, end: int) -> int | None:

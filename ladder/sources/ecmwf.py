@@ -9,6 +9,7 @@ from functools import partial
 from ladder.sources.grib import Field
 from ladder.sources.gridded import GriddedModel, Sample
 from ladder.sources.http import Reply
+from ladder.sources.jobs import load_library
 
 FIRST_EXTREMES = datetime(2024, 11, 13, tzinfo=UTC)
 AIFS_TRIAL = datetime(2025, 2, 9, 12, tzinfo=UTC)
@@ -18,10 +19,9 @@ _PARAMETERS = {"instant": "2t", "max": "mx2t3", "min": "mn2t3"}
 
 def file_path(model: str, run: datetime, step: int) -> str:
     """ecmwf-opendata knows the layout. The transfers are ladder's own: the library's have no timeout, and print."""
-    from ecmwf.opendata.client import HOURLY_PATTERN, Client
-
+    library = load_library("ecmwf.opendata.client")
     logging.getLogger("ecmwf.opendata").setLevel(logging.ERROR)
-    client = Client("google", "aifs-single" if model == "aifs" else "ifs")
+    client = library.Client("google", "aifs-single" if model == "aifs" else "ifs")
     for_url, _ = client.prepare_request(date=f"{run:%Y%m%d}", time=run.hour, step=step, type="fc", stream="oper")
     parts = {name: value for name, (value,) in for_url.items()}
     parts |= {"_yyyymmdd": f"{run:%Y%m%d}", "_H": f"{run:%H}", "_yyyymmddHHMMSS": f"{run:%Y%m%d%H%M%S}"}
@@ -30,7 +30,7 @@ def file_path(model: str, run: datetime, step: int) -> str:
         parts["model"] = "aifs"
     elif model == "aifs" and run < AIFS_SINGLE:
         parts["resol"] += "/experimental"
-    return HOURLY_PATTERN.format(**parts, _url="", _levfile="", _extension="grib2").lstrip("/")
+    return library.HOURLY_PATTERN.format(**parts, _url="", _levfile="", _extension="grib2").lstrip("/")
 
 
 def byte_ranges(index: str, fields: Sequence[Field]) -> list[tuple[int, int]]:

@@ -1,8 +1,9 @@
 """GRIB messages checked against what was asked for, and reduced to one value per station."""
 
+import re
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import datetime
 from typing import Any, NamedTuple
 
@@ -12,6 +13,7 @@ from ladder.support.arrays import Floats, Ints
 
 KELVIN = 273.15
 _DEFINITIONS = threading.Lock()  # eccodes loads its definition files on first use
+_WHOLE_DECODE = threading.RLock()  # ICON's coordinates are decoded while a message of it is open
 _DECODERS = threading.Semaphore(3)  # a decoded grid takes up to 24 MB
 
 # WMO parameters for temperature, and for its maximum and minimum, which NOAA uses instead of a step type.
@@ -52,7 +54,7 @@ class Message:
             "level": 2,
         }
         for key, value in expected.items():
-            if self[key] != value:
+            if _in_hours(self[key]) != value:
                 raise ValueError(f"the message has {key} {self[key]}, not {value}")
         if self["parameterNumber"] not in _PARAMETERS[field.kind]:
             raise ValueError(f"the message has parameter {self['parameterNumber']}, not temperature")
@@ -66,6 +68,18 @@ class Message:
         return latitudes, longitudes
 
 
+def _in_hours(value: Any) -> Any:
+    """ICON's steps are in minutes, which eccodes gives as text, such as `0m`."""
+    minutes = re.fullmatch(r"(\d+)m", str(value))
+    return int(minutes[1]) / 60 if minutes else value
+
+
+def _has_threads(eccodes: Any) -> bool:
+    """A build without them, as on Windows, crashes if two messages are decoded at once."""
+    features = getattr(eccodes, "codes_get_features", None)
+    return bool(features) and "ECCODES_THREADS" in eccodes.codes_get_features(eccodes.CODES_FEATURES_ENABLED).split()
+
+
 @contextmanager
 def open_message(content: bytes) -> Iterator[Message]:
     import eccodes
@@ -74,12 +88,13 @@ def open_message(content: bytes) -> Iterator[Message]:
     if content[:4] != b"GRIB" or content[length - 4 : length] != b"7777":
         raise ValueError("it is not a whole GRIB message")
     try:
-        with _DEFINITIONS:
-            handle = eccodes.codes_new_from_message(content[:length])
-        try:
-            yield Message(handle)
-        finally:
-            eccodes.codes_release(handle)
+        with nullcontext() if _has_threads(eccodes) else _WHOLE_DECODE:
+            with _DEFINITIONS:
+                handle = eccodes.codes_new_from_message(content[:length])
+            try:
+                yield Message(handle)
+            finally:
+                eccodes.codes_release(handle)
     except eccodes.GribInternalError as error:
         raise ValueError(f"the GRIB message is damaged: {error}") from error
 

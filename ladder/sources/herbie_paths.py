@@ -13,6 +13,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from ladder.sources.jobs import load_library
+
 _IMPORTING = threading.Lock()
 
 
@@ -34,9 +36,9 @@ def _locator(config_folder: Path) -> Any:
     # On import, Herbie writes a configuration file and prints a banner about it.
     os.environ["HERBIE_CONFIG_PATH"] = str(config_folder)
     with redirect_stdout(io.StringIO()), warnings.catch_warnings(action="ignore"), _without("sklearn"):
-        from herbie.core import Herbie
+        herbie = load_library("herbie.core")
 
-    class Locator(Herbie):
+    class Locator(herbie.Herbie):  # type: ignore[name-defined, misc]
         """Herbie asks its sources for a file as soon as it is made. This one asks nobody."""
 
         def find_grib(self) -> tuple[None, None]:

@@ -1,12 +1,13 @@
 """The one HTTP layer: timeouts, bounded retries, rate limits, mirrors and a limit on size."""
 
 import json
+import re
 import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import UTC, datetime
 from email.utils import parsedate_to_datetime
 from functools import cached_property
 from typing import Any, TypeVar
@@ -15,6 +16,7 @@ import httpx
 import stamina
 from polars.exceptions import PolarsError
 
+from ladder.sources.pace import Pace
 from ladder.sources.services import Service
 from ladder.support.errors import LadderError
 
@@ -26,6 +28,11 @@ LONGEST_WAIT_SECONDS = 30
 MAX_REPLY_BYTES = 100 * 2**20
 TIMEOUTS_PER_REPLY = 10  # a reply that only drips is given up after this many timeouts' worth
 FAILURES_BEFORE_GIVING_UP = 3
+THROTTLED_SECONDS = 120
+MOST_REDIRECTS = 3
+NO_SUCH_RUN, REFUSAL_BYTES = re.compile(rb"run is not available|modelRunUnavailable"), 500  # Open-Meteo's words
+
+CHANGED_SHAPE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, PolarsError)
 
 stamina.instrumentation.set_on_retry_hooks([])
 
@@ -48,10 +55,22 @@ class _Passing(SourceError):
     wait: float | None = None
 
 
+class _Throttled(_Passing):
+    """Status 429."""
+
+
 @dataclass(frozen=True)
 class Reply:
     content: bytes
-    modified: datetime | None
+    headers: Mapping[str, str]
+
+    @property
+    def modified(self) -> datetime | None:
+        try:
+            moment = parsedate_to_datetime(self.headers.get("Last-Modified", ""))
+        except ValueError:
+            return None
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
     @property
     def text(self) -> str:
@@ -69,14 +88,14 @@ class Http:
         self.answered = False
         self._lock = threading.Lock()
         self._closed = threading.Event()
-        self._slots = {name: threading.Semaphore(service.parallel) for name, service in services.items()}
-        self._next_turn = dict.fromkeys(services, 0.0)
+        self._paces: dict[tuple[str, str], Pace] = {}
         self._failures: Counter[str] = Counter()
         self._given_up: dict[str, SourceError] = {}
 
     @cached_property
     def _client(self) -> httpx.Client:
-        return httpx.Client(headers={"User-Agent": "Mozilla/5.0 (compatible; kalshi-ladder)"})
+        limits = httpx.Limits(max_connections=None, max_keepalive_connections=None)  # each service has its own
+        return httpx.Client(headers={"User-Agent": "Mozilla/5.0 (compatible; kalshi-ladder)"}, limits=limits)
 
     def close(self) -> None:
         self._closed.set()
@@ -94,13 +113,19 @@ class Http:
         byte_range: tuple[int, int | None] | None = None,
         headers: Mapping[str, str] | None = None,
         cost: float = 1,
+        queue: str = "",
         host: Callable[[str], str] = str,
     ) -> T:
-        """The first mirror's reply that `parse` can read. With a `body`, it is a POST."""
+        """The first mirror's reply that `parse` can read. With a `body`, it is a POST.
+
+        Each `queue` of a service keeps its own pace, and a request takes `cost` turns of it.
+        """
         errors: list[SourceError] = []
-        headers = {"Range": f"bytes={byte_range[0]}-{byte_range[1] or ''}"} if byte_range else headers
+        if byte_range:
+            headers = {**(headers or {}), "Range": f"bytes={byte_range[0]}-{byte_range[1] or ''}"}
         for base in self.services[service].urls:
             with self._lock:
+                pace = self._paces.setdefault((service, queue), Pace(self.services[service], self._closed))
                 request = self._client.build_request(
                     "POST" if body else "GET",
                     f"{host(base).rstrip('/')}/{path}",
@@ -110,27 +135,27 @@ class Http:
                     timeout=httpx.Timeout(self.services[service].timeout, connect=CONNECT_SECONDS),
                 )
             try:
-                reply = self._from_mirror(service, base, request, cost)
+                reply = self._from_mirror(pace, base, request, cost)
                 try:
                     return parse(reply)
-                except (LookupError, ValueError, TypeError, AttributeError, PolarsError) as error:
-                    fault = f"it lacks {error}" if isinstance(error, KeyError) else str(error).splitlines()[0][:200]
-                    raise SourceError(f"the reply to {_shown(request)} cannot be used: {fault}") from error
+                except CHANGED_SHAPE as error:
+                    raise SourceError(f"the reply to {_shown(request)} cannot be used: {fault_of(error)}") from error
             except SourceError as error:
                 errors.append(error)
         # One mirror's 404 may be its lag, so a refusal by another leaves the question open.
         raise next((error for error in errors if not isinstance(error, NotPublished)), errors[0])
 
-    def _from_mirror(self, service: str, base: str, request: httpx.Request, cost: float) -> Reply:
+    def _from_mirror(self, pace: Pace, base: str, request: httpx.Request, cost: float) -> Reply:
         def again(error: BaseException) -> bool | float:
-            return isinstance(error, _Passing) and not self._closed.is_set() and (error.wait or True)
+            is_worth_it = isinstance(error, _Passing) and not isinstance(error, _Throttled)
+            return is_worth_it and not self._closed.is_set() and (getattr(error, "wait", None) or True)
 
-        with self._slots[service]:
+        with pace.slots:
             if base in self._given_up:
                 raise self._given_up[base]
             try:
                 reply = stamina.RetryingCaller(attempts=ATTEMPTS, timeout=None, wait_initial=1.0)(
-                    again, self._attempt, service, request, cost
+                    again, self._patiently, pace, request, cost
                 )
             except (_Passing, Unreachable) as error:
                 self._failures[base] += 1
@@ -140,17 +165,24 @@ class Http:
         self._failures[base] = 0
         return reply
 
-    def _attempt(self, service: str, request: httpx.Request, cost: float) -> Reply:
-        with self._lock:
-            turn = max(time.monotonic(), self._next_turn[service])
-            self._next_turn[service] = turn + cost / self.services[service].per_second
-        if self._closed.wait(turn - time.monotonic()):
-            raise Unreachable("the download was stopped")
-        try:
-            response = self._client.send(request, stream=True)
-            self.answered = True
+    def _patiently(self, pace: Pace, request: httpx.Request, cost: float) -> Reply:
+        """Slows down for as long as the service asks, up to a limit."""
+        waited = 0.0
+        while True:
+            if not pace.take_turn(cost):
+                raise Unreachable("the download was stopped")
             try:
-                return self._read(response, time.monotonic() + TIMEOUTS_PER_REPLY * self.services[service].timeout)
+                return self._attempt(request, pace.service.timeout)
+            except _Throttled as error:
+                waited += pace.slow_down(cost, waited, error.wait)
+                if waited > THROTTLED_SECONDS:
+                    raise
+
+    def _attempt(self, request: httpx.Request, timeout: float) -> Reply:
+        try:
+            response = self._send(request)
+            try:
+                return self._read(response, time.monotonic() + TIMEOUTS_PER_REPLY * timeout)
             finally:
                 response.close()
         except (httpx.ConnectError, httpx.ConnectTimeout, httpx.ProxyError) as error:
@@ -160,6 +192,18 @@ class Http:
             raise _Passing(f"{_shown(request)} stalled") from error
         except httpx.HTTPError as error:
             raise _Passing(f"the reply to {_shown(request)} was cut short") from error
+
+    def _send(self, request: httpx.Request) -> httpx.Response:
+        """Follows a redirect only to the same file. One to any other is a page that says no."""
+        response = self._client.send(request, stream=True)
+        self.answered = True
+        for _ in range(MOST_REDIRECTS):
+            following = response.next_request
+            if following is None or _file_name(following) != _file_name(request):
+                break
+            response.close()
+            response = self._client.send(following, stream=True)
+        return response
 
     def _read(self, response: httpx.Response, deadline: float) -> Reply:
         status, shown = response.status_code, _shown(response.request)
@@ -172,17 +216,24 @@ class Http:
                 raise SourceError(f"the reply to {shown} is over the limit of {MAX_REPLY_BYTES // 2**20} MB")
             if time.monotonic() > deadline or self._closed.is_set():
                 raise _Passing(f"{shown} stalled")
-        if status in (200, 206):
-            modified = response.headers.get("Last-Modified")
-            return Reply(bytes(content), parsedate_to_datetime(modified) if modified else None)
-        if status == 404 or (status == 400 and b"run is not available" in content):
+        if status == 404 or (status in (200, 400) and NO_SUCH_RUN.search(content[:REFUSAL_BYTES])):
             raise NotPublished(f"{shown} is not published")
+        if status in (200, 204, 206):
+            return Reply(bytes(content), response.headers)
         if status in (408, 429) or status >= 500:
-            error = _Passing(f"{shown} was refused with status {status}")
+            error = (_Throttled if status == 429 else _Passing)(f"{shown} was refused with status {status}")
             if (wait := response.headers.get("Retry-After", "")).isdigit():
                 error.wait = float(min(int(wait), LONGEST_WAIT_SECONDS))
             raise error
         raise SourceError(f"{shown} was refused with status {status}")
+
+
+def fault_of(error: Exception) -> str:
+    return f"it lacks {error}" if isinstance(error, KeyError) else (str(error) or repr(error)).splitlines()[0][:200]
+
+
+def _file_name(request: httpx.Request) -> str:
+    return request.url.path.rsplit("/", 1)[-1]
 
 
 def _shown(request: httpx.Request) -> str:

@@ -1,28 +1,38 @@
-"""Truth and readings through the Iowa Environmental Mesonet: NWS climate reports, and METARs."""
+"""The Iowa Environmental Mesonet: how to ask it, and the NWS climate reports that are the truth."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from datetime import UTC, date, datetime
 from functools import partial
+from typing import Any, TypeVar
 
 import polars as pl
 
 from ladder.catalog import TEMPERATURES, Station
 from ladder.sources.http import Reply
-from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Span, Stage
+from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Span
 from ladder.store.tables import DATE, NUMBER, TEXT, TIME
 from ladder.store.truth import CLIMATE_REPORT
 from ladder.support import clock
 
 REPORT_DUE = 5 * HOUR  # after the climate day
 OPEN_TO_LATE_REPORTS = 7 * DAY
+ARCHIVE = "archive"  # a queue of its own, for the scripts that IEM throttles
+ARCHIVE_COST = 4.6  # requests, which makes a little over five seconds
+
+T = TypeVar("T")
 
 
 def iem_time(moment: datetime) -> str:
     return f"{moment:%Y-%m-%dT%H:%M}Z"
 
 
+def ask_archive(context: Context, script: str, parse: Callable[[Reply], T], query: Mapping[str, Any]) -> T:
+    return context.http.get("iem", f"cgi-bin/request/{script}", parse, params=query, cost=ARCHIVE_COST, queue=ARCHIVE)
+
+
 def read_csv(reply: Reply, needed: Sequence[str]) -> pl.DataFrame:
-    rows = pl.read_csv(reply.content, infer_schema=False, comment_prefix="#", null_values="M")
+    """IEM never quotes, so a quotation mark in a METAR is plain text."""
+    rows = pl.read_csv(reply.content, infer_schema=False, comment_prefix="#", null_values="M", quote_char=None)
     for name in set(needed) - set(rows.columns):
         raise KeyError(name)
     return rows
@@ -60,47 +70,3 @@ def _fetch_reports(context: Context, span: Span) -> Fetched:
     rows = context.http.get("iem", "json/cli.py", parse, params={"station": span.item, "year": span.start.year})
     arrived = max([context.now - OPEN_TO_LATE_REPORTS, *(clock.midnight(day + DAY) for day in rows["date"].top_k(1))])
     return Fetched({"observations": rows}, [span._replace(end=min(span.end, arrived))])
-
-
-def _asos_name(station: str) -> str:
-    return station[1:] if len(station) == 4 and station.startswith("K") else station
-
-
-def parse_readings(stations: dict[str, Station], reply: Reply) -> pl.DataFrame:
-    rows = read_csv(reply, ("station", "valid", "tmpf", "metar")).select(
-        station=pl.col("station").replace_strict({_asos_name(key): key for key in stations}, default=None),
-        time=pl.col("valid").str.to_datetime("%Y-%m-%d %H:%M", time_zone="UTC").cast(TIME),
-        value=pl.col("tmpf").cast(NUMBER),
-        raw="metar",
-    )
-    return (
-        pl.concat(
-            rows.filter(station=key).with_columns(value=station.from_fahrenheit(pl.col("value")).round(2))
-            for key, station in stations.items()
-        )
-        .drop_nulls("value")
-        .unique(["station", "time"], keep="last", maintain_order=True)
-    )
-
-
-def reading_jobs(context: Context, first: date, last: date) -> Iterator[Job]:
-    stations = context.catalog.stations
-    whole = Span(" ".join(sorted(stations)), clock.midnight(first), min(clock.midnight(last + 2 * DAY), context.now))
-    for span in context.coverage.gaps("metar", whole, 31 * DAY):
-        size = 3600 * len(stations) * ((span.end - span.start) / DAY)
-        yield Job("metar", "iem", size, partial(_fetch_readings, context, span), span.end.date() + DAY, Stage.READINGS)
-
-
-def _fetch_readings(context: Context, span: Span) -> Fetched:
-    query = {
-        "station": [_asos_name(key) for key in context.catalog.stations],
-        "data": ["tmpf", "metar"],
-        "sts": iem_time(span.start),
-        "ets": iem_time(span.end + HOUR),
-        "tz": "UTC",
-        "format": "onlycomma",
-        "report_type": [3, 4],  # routine and special: the five-minute feed is in whole °C
-    }
-    parse = partial(parse_readings, context.catalog.stations)
-    rows = context.http.get("iem", "cgi-bin/request/asos.py", parse, params=query)
-    return Fetched({"readings": rows}, [span._replace(end=min(span.end, context.now - 2 * HOUR))])

@@ -1,34 +1,38 @@
 """A download as a unit of work, and the record of those done, which keeps anything from being asked for twice."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
 from enum import IntEnum
+from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from types import ModuleType
+from typing import NamedTuple
 
 import polars as pl
 
 from ladder.catalog import Catalog
+from ladder.sources.http import Http, SourceError
 from ladder.sources.models import WeatherModel
 from ladder.store.tables import FETCHES
 from ladder.store.view import View
-
-if TYPE_CHECKING:
-    from ladder.sources.http import Http
+from ladder.support.clock import midnight
 
 DAY = timedelta(days=1)
 HOUR = timedelta(hours=1)
 MB = 1_000_000
+USUAL_HOURS, MOST_HOURS = 72, 240
+LATEST_DAY_END = 36 * HOUR  # from the date's midnight UTC
 
 
 class Stage(IntEnum):
     """What goes stale fastest is fetched last, just before the read is fixed."""
 
     MODELS = 0
-    READINGS = 1
-    QUOTES = 2
+    FALLBACKS = 1
+    READINGS = 2
+    QUOTES = 3
 
 
 class Span(NamedTuple):
@@ -52,6 +56,8 @@ class Job:
     work: Callable[[], Fetched]
     day: date  # the newest date that it bears on
     stage: Stage = Stage.MODELS
+    queue: str = ""  # within its service
+    stands_in_for: str = ""  # a source. The job is run only if that has failed
 
 
 class Coverage:
@@ -83,13 +89,31 @@ class Coverage:
         return max((start for start, _ in self.spans(source, f"missing {item}")), default=None)
 
 
+def hours_kept(day: date, run: datetime) -> int:
+    """How much of a long trace is stored, for a forecast of one day."""
+    is_near = midnight(day) + LATEST_DAY_END <= run + USUAL_HOURS * HOUR
+    return USUAL_HOURS if is_near else MOST_HOURS
+
+
+def load_library(name: str) -> ModuleType:
+    """One that only some sources need. If it is broken, only they drop out."""
+    try:
+        return import_module(name)
+    except (ImportError, OSError, RuntimeError) as error:
+        raise SourceError(f"{name} cannot be loaded: {str(error).strip()[:200]}") from error
+
+
+def in_groups(stations: Sequence[str], size: int) -> list[Sequence[str]]:
+    return [stations[start : start + size] for start in range(0, len(stations), size)]
+
+
 def missed(item: str, moment: datetime) -> Span:
     return Span(f"missing {item}", moment, moment)
 
 
 @dataclass(frozen=True)
 class Context:
-    http: "Http"
+    http: Http
     view: View
     coverage: Coverage
     catalog: Catalog
@@ -103,6 +127,15 @@ class Reader:
     def __init__(self, context: Context, model: WeatherModel) -> None:
         self.context, self.model = context, model
 
+    def labelled(self, rows: pl.DataFrame, run: datetime, available_at: datetime) -> pl.DataFrame:
+        return rows.with_columns(
+            pl.col("value").round(2),
+            model=pl.lit(self.model.name),
+            feed=pl.lit(self.model.feed),
+            run_time=run,
+            available_at=available_at,
+        )
+
     def run_jobs(self, day: date, read_at: datetime) -> Iterator[Job]:
         """For what one read should know of one day."""
         return iter(())
@@ -110,3 +143,16 @@ class Reader:
     def period_jobs(self, first: date, last: date) -> Iterator[Job]:
         """For every run that bears on some days."""
         return iter(())
+
+    def probe(self) -> str:
+        """One small request, through the real parser. Says what came, or raises `SourceError`."""
+        now = self.context.now
+        return what_came(next(self.run_jobs(now.date() + DAY, now)))
+
+
+def what_came(job: Job) -> str:
+    fetched = job.work()
+    counts = [f"{rows.height:,} {name}" for name, rows in fetched.tables.items() if rows.height]
+    if fetched.problems or not counts:
+        raise SourceError(next(iter(fetched.problems), "the reply has no rows"))
+    return ", ".join(counts)

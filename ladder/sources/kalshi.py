@@ -19,7 +19,6 @@ from ladder.support import clock
 SOURCE = "kalshi"
 SETTLED_BY = timedelta(hours=39)  # from a date's midnight UTC
 LONGEST_HOLD = 14 * DAY
-CANDLE_COST = 5
 BATCH_TICKERS, BATCH_CANDLES = 100, 10_000
 MOST_PAGES = 500
 DAYS_AT_ONCE = 7
@@ -66,11 +65,11 @@ class Kalshi:
     def last_settled(self) -> date:
         return (self.context.now - SETTLED_BY).date()
 
-    def _get(self, path: str, parse: Callable[[Any], Any], cost: int = 1, **params: object) -> Any:
+    def _get(self, path: str, parse: Callable[[Any], Any], **params: object) -> Any:
         def read(reply: Reply) -> Any:
             return parse(reply.json())
 
-        return self.context.http.get(SOURCE, path, read, params=params, cost=cost)
+        return self.context.http.get(SOURCE, path, read, params=params)
 
     def _pages(self, path: str, parse: Callable[[Any], Any], **params: Any) -> Iterator[Any]:
         for _ in range(MOST_PAGES):
@@ -149,14 +148,13 @@ class Kalshi:
             found |= self._get(
                 "markets/candlesticks",
                 partial(_batch_rows, batch),
-                CANDLE_COST,
                 market_tickers=tickers,
                 **_period(batch),
             )
         for rung in (rung for rung in wanted if rung.ticker not in found):  # a batch silently omits archived tickers
             with suppress(NotPublished):
                 path = f"historical/markets/{quote(rung.ticker, safe='')}/candlesticks"
-                found[rung.ticker] = self._get(path, partial(_rung_rows, rung), CANDLE_COST, **_period([rung]))
+                found[rung.ticker] = self._get(path, partial(_rung_rows, rung), **_period([rung]))
         return pl.concat(found.values()) if found else pl.DataFrame(schema=QUOTES.schema)
 
 

@@ -42,7 +42,7 @@ def hourly_series(reply: Reply, variable: str) -> list[dict[datetime, float]]:
 class OpenMeteo:
     def __init__(self, context: Context, model: str) -> None:
         self.context, self.model, self.stations = context, model, context.catalog.stations
-        self._item = f"{model} {' '.join(sorted(self.stations))}"
+        self._item = f"{model} {' '.join(sorted(self.stations))} with traces"
 
     def live_jobs(self, days: Sequence[date]) -> Iterator[Job]:
         """The reply names no run, so it is known from when it came."""
@@ -52,7 +52,7 @@ class OpenMeteo:
             yield Job(FEED, FEED, self._size(days), work, max(days))
 
     def single_run_jobs(self, day: date, read_at: datetime) -> Iterator[Job]:
-        if self.model not in MODELS or day <= FIRST_SINGLE_RUN:
+        if self.model not in MODEL_IDS or day <= FIRST_SINGLE_RUN:
             return
         start = min(station.day_start(day) for station in self.stations.values())
         run = next(MODELS[self.model].runs_known(read_at - INGEST_DELAY, start))
@@ -93,22 +93,21 @@ class OpenMeteo:
             "hourly": variable,
             "models": MODEL_IDS.get(self.model, self.model),
         }
-        rows = self.context.http.get(
+        tables = self.context.http.get(
             service,
             "v1/forecast",
-            lambda reply: self._extremes(hourly_series(reply, variable), feed, days, run),
+            lambda reply: self._tables(hourly_series(reply, variable), feed, days, run),
             params=query | ({"apikey": key} if key else {}),
             cost=0 if key else len(self.stations) * max(1, len(days) / DAYS_PER_CALL),
             host=lambda base: base.replace("://", "://customer-") if key and base.endswith(".open-meteo.com") else base,
         )
-        return Fetched(
-            {"forecasts": rows.with_columns(model=pl.lit(self.model), feed=pl.lit(feed), run_time=run)}, [span]
-        )
+        labels = {"model": pl.lit(self.model), "feed": pl.lit(feed), "run_time": run}
+        return Fetched({name: rows.with_columns(**labels) for name, rows in tables.items()}, [span])
 
-    def _extremes(
+    def _tables(
         self, places: list[dict[datetime, float]], feed: str, days: Sequence[date], run: datetime | None
-    ) -> pl.DataFrame:
-        rows, now = [], clock.now()
+    ) -> dict[str, pl.DataFrame]:
+        rows, hours, now = [], [], clock.now()
         for (key, station), series in zip(self.stations.items(), places, strict=True):
             for day in days:
                 first_hour = (station.day_start(day) + HOUR / 2).replace(minute=0)
@@ -118,11 +117,18 @@ class OpenMeteo:
                     known = station.day_end(day) - PREVIOUS_FEEDS[feed] * DAY + LONGEST_DELAY
                 else:
                     known = MODELS[self.model].published(run) + INGEST_DELAY if run else now
+                hours += [(key, first_hour + n * HOUR, station.from_celsius(values[n]), known) for n in range(24)]
                 if np.isfinite(values).all():
                     for quantity, value in (("high", values.max()), ("low", values.min())):
                         rows.append((key, day, quantity, round(station.from_celsius(value), 2), known))
         schema = {"station": TEXT, "date": DATE, "quantity": TEXT, "value": NUMBER, "available_at": TIME}
-        return pl.DataFrame(rows, schema, orient="row")
+        traces = pl.DataFrame(
+            hours, {"station": TEXT, "time": TIME, "value": NUMBER, "available_at": TIME}, orient="row"
+        )
+        return {
+            "forecasts": pl.DataFrame(rows, schema, orient="row"),
+            "traces": traces.drop_nans("value").with_columns(pl.col("value").round(2)),
+        }
 
 
 def _dates(days: Sequence[date]) -> dict[str, Any]:

@@ -13,8 +13,9 @@ class Service(Spec):
     urls: list[Annotated[str, Field(pattern=r"^https?://[^\s/]")]] = Field(min_length=1)
     per_second: float = Field(default=1000, gt=0)
     parallel: int = Field(default=1, ge=1, le=64)
+    jobs: int = Field(default=4, ge=1, le=64)
     timeout: float = Field(default=30, gt=0)
-    path: str | None = None  # for gfs: a template in `run` and `step`, should NOAA move its files
+    path: str | None = None  # for gfs and hrrr: a template in `run` and `step`, should NOAA move its files
 
 
 class _Services(Spec):

@@ -1,5 +1,6 @@
 # The outside services. A services.yaml in LADDER_HOME overrides any field.
 # urls: base addresses, tried in turn. per_second: the most requests. parallel: the most at once.
+# jobs: the most runs or spans that are under way at once.
 ecmwf:
   urls:
     - https://storage.googleapis.com/ecmwf-open-data
@@ -9,6 +10,17 @@ ecmwf:
 gfs:
   urls: [https://noaa-gfs-bdp-pds.s3.amazonaws.com, https://storage.googleapis.com/global-forecast-system]
   parallel: 12
+hrrr:
+  urls: [https://noaa-hrrr-bdp-pds.s3.amazonaws.com, https://storage.googleapis.com/high-resolution-rapid-refresh]
+  parallel: 12
+open-data:
+  urls: [https://openmeteo.s3.amazonaws.com]
+  parallel: 32
+  jobs: 32
+nws:
+  urls: [https://api.weather.gov]
+  per_second: 4
+  parallel: 2
 dwd:
   urls: [https://opendata.dwd.de/weather/nwp/v1]
   parallel: 4
@@ -16,14 +28,18 @@ nbm:
   urls: [https://noaa-nbm-grib2-pds.s3.amazonaws.com]
 iem:
   urls: [https://mesonet.agron.iastate.edu]
-  per_second: 0.9
+  per_second: 0.9  # a request to its archive counts as nearly five
   timeout: 90
+aviationweather:
+  urls: [https://aviationweather.gov]
+  per_second: 1.5
+  timeout: 10
 acis:
   urls: [https://data.rcc-acis.org]
   per_second: 2
 kalshi:
   urls: [https://external-api.kalshi.com/trade-api/v2, https://api.elections.kalshi.com/trade-api/v2]
-  per_second: 15  # a request for candles counts as five
+  per_second: 4
   parallel: 4
 open-meteo:
   urls: [https://api.open-meteo.com]

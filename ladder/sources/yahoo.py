@@ -36,10 +36,10 @@ def parse_bars(reply: Reply, now: datetime) -> pl.DataFrame:
     return bars.with_columns(pl.col("end_time").cast(TIME)).unique("end_time", keep="first", maintain_order=True)
 
 
-def bar_jobs(context: Context, symbols: Sequence[str]) -> Iterator[Job]:
+def bar_jobs(context: Context, symbols: Sequence[str], reach: timedelta = REACH) -> Iterator[Job]:
     """As far back as Yahoo goes, which is one small request. A symbol with a colon is a user's own feed."""
     for symbol in dict.fromkeys(symbol for symbol in symbols if ":" not in symbol):
-        for span in context.coverage.gaps("yahoo", Span(symbol, context.now - REACH, context.now), REACH):
+        for span in context.coverage.gaps("yahoo", Span(symbol, context.now - reach, context.now), reach):
             size = 2_200 * ((span.end - span.start) / DAY)
             yield Job("yahoo", "yahoo", size, partial(_fetch, context, span), span.end.date(), Stage.READINGS)
 

@@ -1,10 +1,10 @@
 """What a task must say about itself, so that the same pipelines can serve it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
-from typing import TYPE_CHECKING, Protocol, Self
+from typing import TYPE_CHECKING, Any, Protocol, Self
 
 import polars as pl
 
@@ -44,11 +44,12 @@ class Selection:
     quantity: str | None = None
     models: Sequence[str] = ()
     feeds: Sequence[str] = ()
+    kept_feeds: Sequence[tuple[str, str]] = ()  # models' feeds to download even where another feed repeats them
 
     @classmethod
     def of(cls, subjects: Names = None, quantity: str | None = None, models: Names = None, feeds: Names = None) -> Self:
-        lower_case = ([name.lower() for name in listed(given)] for given in (models, feeds))
-        return cls(listed(subjects), quantity and quantity.lower(), *lower_case)
+        models, feeds = ([name.lower() for name in listed(given)] for given in (models, feeds))
+        return cls(listed(subjects), quantity and quantity.lower(), models, feeds)
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,13 @@ class Downloads(Protocol):
         """Everything for a backtest of these dates."""
 
     def for_targets(self, targets: Sequence[Target]) -> Iterator[tuple[float, "Job"]]:
-        """Jobs for a prediction, each with how soon it is needed: 0 for now, more for history that can wait."""
+        """Jobs for a prediction, each with how soon it is needed: 0 for now, more for history that can wait.
+
+        Up to 1, it is of the history that a first run should have.
+        """
+
+    def probes(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        """For each of its services, a name and a small request that says what came."""
 
 
 class Task(ABC):
@@ -102,6 +109,10 @@ class Task(ABC):
             self.quantities = [selection.quantity]
         if (selection.models or selection.feeds) and not self.has_models:
             raise InputError(f"--model and --feed choose weather models, which {self.name} do not use. Leave them out.")
+
+    def afresh(self, **changes: Any) -> Self:
+        """With some changes to its selection, and no memory of what the store holds."""
+        return type(self)(self.catalog, replace(self.selection, **changes), self.offline)
 
     def _chosen_subjects(self, given: Sequence[str]) -> list[str]:
         spelling = {subject.lower(): subject for subject in self.all_subjects()}

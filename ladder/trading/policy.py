@@ -32,6 +32,7 @@ class Reason(Enum):
     OLD_PRICE = "the market knows a newer price than the last bar"
     FAR_FROM_MARKET = "the last bar is far from the market's price, as after a roll"
     PRICE_JUMPED = "the last bar jumped, as in a roll or a flicker"
+    PROVISIONAL = "provisional, while history is being downloaded"
     # As a sealed round's ledger wrote it down.
     RECORDED = "{}"
 

@@ -14,6 +14,11 @@ from loopback.world import HOUR, anomaly, now, usual_celsius
 
 ICON_CELLS = 2_949_120
 PACKING = {"ecmwf": "grid_ccsds", "gfs": "grid_complex_spatial_differencing", "dwd": "grid_ccsds"}
+PACKING["hrrr"] = PACKING["gfs"]
+HRRR_GRID = {"gridDefinitionTemplateNumber": 30, "shapeOfTheEarth": 6, "Nx": 1799, "Ny": 1059, "DxInMetres": 3000}
+HRRR_GRID |= {"DyInMetres": 3000, "LoVInDegrees": 262.5, "numberOfDataPoints": 1799 * 1059, "jScansPositively": 1}
+HRRR_GRID |= {f"{name}InDegrees": 38.5 for name in ("LaD", "Latin1", "Latin2")}
+HRRR_GRID |= {"latitudeOfFirstGridPointInDegrees": 21.138123, "longitudeOfFirstGridPointInDegrees": 237.280472}
 _ENCODING = threading.Lock()
 
 
@@ -22,6 +27,9 @@ def _coordinates(centre):
     if centre == "dwd":  # a spiral stands in for the triangles, whose real coordinates are not published as a sample
         n = np.arange(ICON_CELLS)
         return np.degrees(np.arcsin(1 - 2 * (n + 0.5) / ICON_CELLS)), (n * 137.50776405 + 180) % 360 - 180
+    if centre == "hrrr":
+        handle = eccodes.codes_new_from_message(_encode(centre, {}, np.zeros(1799 * 1059), 12))
+        return [eccodes.codes_get_array(handle, name) for name in ("latitudes", "longitudes")]
     first = 180 if centre == "ecmwf" else 0
     return np.linspace(90, -90, 721)[:, None], first + np.arange(1440)[None, :] / 4
 
@@ -30,13 +38,15 @@ def _encode(centre, keys, values, bits):
     handle = eccodes.codes_grib_new_from_samples("GRIB2")
     if centre == "dwd":
         grid = {"gridDefinitionTemplateNumber": 101, "numberOfDataPoints": ICON_CELLS}
+    elif centre == "hrrr":
+        grid = HRRR_GRID
     else:
         west = 180 if centre == "ecmwf" else 0
         grid = {"Ni": 1440, "Nj": 721, "iDirectionIncrementInDegrees": 0.25, "jDirectionIncrementInDegrees": 0.25}
         grid |= {"latitudeOfFirstGridPointInDegrees": 90, "longitudeOfFirstGridPointInDegrees": west}
         grid |= {"latitudeOfLastGridPointInDegrees": -90, "longitudeOfLastGridPointInDegrees": (west + 359.75) % 360}
     level = {"typeOfFirstFixedSurface": 103, "scaleFactorOfFirstFixedSurface": 0, "scaledValueOfFirstFixedSurface": 2}
-    for key, value in ({"centre": {"ecmwf": 98, "gfs": 7, "dwd": 78}[centre]} | grid | keys | level).items():
+    for key, value in ({"centre": {"ecmwf": 98, "gfs": 7, "hrrr": 7, "dwd": 78}[centre]} | grid | keys | level).items():
         eccodes.codes_set(handle, key, value)
     eccodes.codes_set(handle, "packingType", PACKING[centre])
     eccodes.codes_set(handle, "bitsPerValue", bits)
@@ -57,7 +67,7 @@ def _template(centre, kind, hours):
     if kind != "instant":
         keys = {"productDefinitionTemplateNumber": 8, "typeOfStatisticalProcessing": 2 if kind == "max" else 3} | keys
         keys["parameterNumber"] = {"max": 4, "min": 5}[kind] if centre == "gfs" else 0
-    return _encode(centre, keys, kelvin, {"ecmwf": 13, "gfs": 12, "dwd": 16}[centre])
+    return _encode(centre, keys, kelvin, {"ecmwf": 13, "gfs": 12, "hrrr": 14, "dwd": 16}[centre])
 
 
 def message(centre, run, kind, start, end):
@@ -68,6 +78,8 @@ def message(centre, run, kind, start, end):
         keys = {"dataDate": int(f"{run:%Y%m%d}"), "dataTime": run.hour * 100}
         for key, value in (keys | {"stepRange": f"{end}" if kind == "instant" else f"{start}-{end}"}).items():
             eccodes.codes_set(handle, key, value)
+        if centre == "dwd" and not end:  # DWD counts in minutes
+            eccodes.codes_set(handle, "indicatorOfUnitOfTimeRange", 0)
         content, at = bytearray(eccodes.codes_get_message(handle)), eccodes.codes_get(handle, "offsetSection5") + 11
         shift = anomaly(run + (start + end) / 2 * HOUR) * 10 ** eccodes.codes_get(handle, "decimalScaleFactor")
         eccodes.codes_release(handle)
@@ -128,6 +140,20 @@ def gfs(path, query):
         return b"".join(parts.values())
     offsets = np.cumsum([0, *map(len, parts.values())])
     return "".join(f"{n + 1}:{offsets[n]}:d={run:%Y%m%d%H}:{name}:\n" for n, name in enumerate(parts))
+
+
+def hrrr(path, query):
+    match = re.fullmatch(r"hrrr\.(\d{8})/conus/hrrr\.t(\d\d)z\.wrfsfcf(\d\d)\.grib2(\.idx)?", path)
+    if not (
+        match and (run := _run(match[1] + match[2], 110)) and (step := int(match[3])) <= (18 if run.hour % 6 else 48)
+    ):
+        return None
+    if not match[4]:
+        return bytes(1000) + message("hrrr", run, "instant", step, step)
+    when = f"{step} hour fcst" if step else "anl"
+    return (
+        f"1:0:d={run:%Y%m%d%H}:REFC:entire atmosphere:{when}:\n2:1000:d={run:%Y%m%d%H}:TMP:2 m above ground:{when}:\n"
+    )
 
 
 @cache

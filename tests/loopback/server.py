@@ -11,13 +11,18 @@ from urllib.parse import parse_qs, urlsplit
 
 import yaml
 
-from loopback import chat, exchange, grids, prices, stations
+from ladder.sources.services import load_services
+from loopback import chat, exchange, grids, guidance, open_data, prices, stations
 
 ROUTES = {
     "ecmwf": grids.ecmwf,
     "gfs": grids.gfs,
     "dwd": grids.dwd,
-    "nbm": stations.nbm,
+    "hrrr": grids.hrrr,
+    "open-data": open_data.bucket,
+    "nbm": guidance.nbm,
+    "nws": guidance.nws,
+    "aviationweather": stations.aviationweather,
     "iem": stations.iem,
     "acis": stations.acis,
     "kalshi": exchange.kalshi,
@@ -28,6 +33,9 @@ ROUTES = {
     "open-meteo-previous": stations.open_meteo,
 }
 MIRRORED = ("ecmwf", "gfs")
+# The requests that are throttled: how many a second, and how many may come together.
+THROTTLES = {"/iem/cgi-bin/": (1 / 5, 1.02), "/kalshi/": (4, 4)}
+JITTER_SECONDS = 0.05  # of real time, which a fast clock would magnify
 
 
 @dataclass
@@ -56,6 +64,8 @@ class _Handler(BaseHTTPRequestHandler):
         _, service, path = url.path.split("/", 2)
         effect = mock.receive(self.path)
         mock.authorizations.add(self.headers.get("Authorization"))
+        if mock.is_too_soon(self.path):
+            return self._send(429, b"Too many requests from your IP address, slow down.")
         time.sleep(mock.latency)
         if isinstance(effect, int):
             return self._send(effect, b"<Error><Code>SlowDown</Code></Error>")
@@ -67,7 +77,8 @@ class _Handler(BaseHTTPRequestHandler):
             )
             reply = effect(reply) if callable(effect) else reply
         status, body = reply if isinstance(reply, tuple) else (404, b"Not Found") if reply is None else (200, reply)
-        body = body if isinstance(body, bytes) else (body if isinstance(body, str) else json.dumps(body)).encode()
+        if not isinstance(body, bytes | open_data.Redated):
+            body = (body if isinstance(body, str) else json.dumps(body)).encode()
         return self._send(status, body, effect)
 
     do_POST = do_HEAD = do_GET
@@ -77,9 +88,20 @@ class _Handler(BaseHTTPRequestHandler):
         if (
             status == 200
             and effect != "ignore range"
-            and (span := re.match(r"bytes=(\d+)-(\d*)", self.headers.get("Range", "")))
+            and (span := re.match(r"bytes=(\d*)-(\d*)", self.headers.get("Range", "")))
         ):
-            status, body = 206, body[int(span[1]) : int(span[2] or len(body)) + 1]
+            start, last = (
+                (int(span[1]), int(span[2] or len(body))) if span[1] else (len(body) - int(span[2]), len(body))
+            )
+            headers |= {
+                "Content-Range": f"bytes {max(start, 0)}-{min(last, len(body) - 1)}/{len(body)}",
+                "ETag": f'"{len(body)}"',
+            }
+            status, body = 206, body[max(start, 0) : last + 1]
+            if self.headers.get("If-Match", headers["ETag"]) != headers["ETag"]:
+                status, body = 412, b""
+        if effect == "moved":
+            status, body, headers = 301, b"", {"Location": self.path}
         if effect == "redirect":
             status, body, headers = 302, b"<html>Over the limit</html>", {"Location": "/blocked/page.html"}
         if effect == "stall":
@@ -95,8 +117,10 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 class Mock:
-    def __init__(self, latency=0.0):
-        self.latency, self.headers = latency, {}
+    def __init__(self, latency=0.0, speed=2000):
+        """Its throttles run on a clock that is `speed` times as fast as the real one, and so do the paces it serves."""
+        self.latency, self.speed, self.headers = latency, speed, {}
+        self.refused, self._buckets = 0, {}
         self.requests, self.faults, self.bytes_sent = [], [], 0
         self.routes, self.authorizations = dict(ROUTES), set()
         self.stopped, self._lock = threading.Event(), threading.Lock()
@@ -113,10 +137,11 @@ class Mock:
 
     def serve(self, home, **settings):
         """Points a LADDER_HOME at this mock."""
+        shipped = load_services(home / "nowhere")
         services = {
             name: {
                 "urls": [f"{self.url}/{name}"] + [f"{self.url}/{name}-mirror"] * (name in MIRRORED),
-                "per_second": 10_000,
+                "per_second": shipped[name].per_second * self.speed,
             }
             | settings
             for name in ROUTES
@@ -135,6 +160,18 @@ class Mock:
                     fault.times -= 1
                     return fault.effect
         return None
+
+    def is_too_soon(self, path):
+        for prefix, (rate, burst) in THROTTLES.items():
+            if path.startswith(prefix):
+                with self._lock:
+                    moment, most = time.monotonic(), burst + JITTER_SECONDS * rate * (self.speed - 1)
+                    tokens, then = self._buckets.get(prefix, (most, moment))
+                    tokens = min(tokens + (moment - then) * self.speed * rate, most)
+                    self._buckets[prefix] = tokens - (tokens >= 1), moment
+                    self.refused += tokens < 1
+                    return tokens < 1
+        return False
 
     def build(self, service, path, query):
         return self.routes[service](path, query)

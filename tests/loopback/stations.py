@@ -1,44 +1,15 @@
-"""IEM, ACIS, NOAA's bulletins and Open-Meteo."""
+"""IEM, aviationweather.gov, ACIS and Open-Meteo."""
 
-import re
-from datetime import UTC, date, datetime
+from datetime import date, datetime
 
+from loopback import guidance
 from loopback.world import DAY, HOUR, STATIONS, celsius, days, extremes, now
 
-PADDING = {"NBS": ",0" * 36, "GFS": ",0" * 17}  # the other elements, so that replies have their real size
+MINUTE = HOUR / 60
 
 
 def _time(text):
     return datetime.fromisoformat(text)
-
-
-def _extreme(station, valid):
-    if valid.hour % 12:
-        return ""
-    return extremes(station, (valid - HOUR).date())[valid.hour // 12] + (valid.toordinal() % 3 - 1)
-
-
-def _valid_times(run):
-    first = run + (3 - run.hour % 3 + 3) * HOUR
-    return [first + 3 * n * HOUR for n in range(23)]
-
-
-def _run_text(station, model, run):
-    rest, start = ",2.0" * (model == "NBS") + PADDING[model], run.isoformat(" ")[:19]
-    return "".join(
-        f"{start},{valid.isoformat(' ')[:19]},{model},{station},{_extreme(station, valid)}{rest}\n"
-        for valid in _valid_times(run)
-    )
-
-
-def _guidance(query):
-    station, model = query["station"][0], query["model"][0]
-    start, end = _time(query["sts"][0]), min(_time(query["ets"][0]), now() - (1.5 if model == "NBS" else 4.5) * HOUR)
-    runs = [start + n * HOUR for n in range(int((end - start) / HOUR) + 1)] if end >= start else []
-    runs = [run for run in runs if run.hour % 6 == (model == "NBS" and run.date() < date(2026, 5, 5))]
-    header = "runtime,ftime,model,station," + ("txn,xnd" if model == "NBS" else "n_x")
-    header += "".join(f",e{n}" for n in range(PADDING[model].count(",")))
-    return header + "\n" + "".join(_run_text(station, model, run) for run in runs)
 
 
 def _reports(query):
@@ -62,26 +33,40 @@ def _reports(query):
     return {"results": rows}
 
 
+def _reports_of(station, start, end):
+    """Each METAR's time, °F and text."""
+    moment = start.replace(minute=53, second=0, microsecond=0)
+    while moment < end:
+        value = round(celsius(station, moment) * 1.8 + 32)
+        tenths = round((value - 32) / 0.18)
+        group = f"T{int(tenths < 0)}{abs(tenths):03}0000"
+        yield moment, value, f"{station} {moment:%d%H%M}Z 00000KT 10SM CLR A3000 RMK AO2 SLP160 {group}"
+        moment += HOUR
+
+
 def _metars(query):
-    start, end = _time(query["sts"][0]), min(_time(query["ets"][0]), now() - HOUR / 5)
-    lines = ["station,valid,tmpf,metar"]
-    for name in query["station"]:
-        moment = start.replace(minute=53)
-        while moment < end:
-            value = round(celsius(f"K{name}", moment) * 1.8 + 32)
-            tenths = round((value - 32) / 0.18)
-            raw = (
-                f"K{name} {moment:%d%H%M}Z 00000KT 10SM CLR A3000 RMK AO2 SLP160 T{int(tenths < 0)}{abs(tenths):03}0000"
-            )
-            lines.append(f"{name},{moment:%Y-%m-%d %H:%M},{value}.00,{raw}")
-            moment += HOUR
-    return "\n".join(lines) + "\n"
+    start, end = _time(query["sts"][0]), min(_time(query["ets"][0]), now() - 14 * MINUTE)
+    lines = [
+        f"{name},{moment:%Y-%m-%d %H:%M},{value}.00,{raw}\n"
+        for name in query["station"]
+        for moment, value, raw in _reports_of(f"K{name}", start, end)
+    ]
+    return "station,valid,tmpf,metar\n" + "".join(lines)
+
+
+def aviationweather(path, query):
+    reports = [
+        {"icaoId": station, "obsTime": int(moment.timestamp()), "temp": (value - 32) / 1.8, "rawOb": f"METAR {raw}"}
+        | {"reportTime": f"{moment + 7 * MINUTE:%Y-%m-%dT%H:%M}:00.000Z"}
+        for station in query["ids"][0].split(",")
+        for moment, value, raw in _reports_of(station, now() - int(query["hours"][0]) * HOUR, now() - 4 * MINUTE)
+    ]
+    return sorted(reports, key=lambda each: -each["obsTime"])[:400] or (204, b"")
 
 
 def iem(path, query):
-    return {"cgi-bin/request/mos.py": _guidance, "json/cli.py": _reports, "cgi-bin/request/asos.py": _metars}[path](
-        query
-    )
+    routes = {"cgi-bin/request/mos.py": guidance.archive, "api/1/mos.json": guidance.api}
+    return (routes | {"json/cli.py": _reports, "cgi-bin/request/asos.py": _metars})[path](query)
 
 
 def acis(path, body):
@@ -93,26 +78,11 @@ def acis(path, body):
     return {"meta": {}, "data": [[str(day), *(["M", "M"] if day.day == 13 else values(day))] for day in span]}
 
 
-def nbm(path, query):
-    match = re.fullmatch(r"blend\.(\d{8})/(\d\d)/text/blend_nbstx\.t\2z", path)
-    run = datetime.strptime(match[1] + match[2], "%Y%m%d%H").replace(tzinfo=UTC)
-    blocks = ["1"]
-    for station in STATIONS:
-        times = _valid_times(run)
-        rows = {
-            "UTC": [f"{valid:%H}" for valid in times],
-            "FHR": [f"{(valid - run) // HOUR:02}" for valid in times],
-            "TXN": [_extreme(station, valid) for valid in times],
-            "XND": ["" if valid.hour % 12 else 2 for valid in times],
-        }
-        blocks.append(f" {station}    NBM V5.1 NBS GUIDANCE   {run.month:2}/{run:%d/%Y}  {run:%H%M} UTC")
-        blocks += [f" {name} " + "".join(f"{cell:>3}" for cell in cells) for name, cells in rows.items()] + [" " * 20]
-    return "\n".join(blocks)
-
-
 def open_meteo(path, query):
     if "run" in query:
         first = _time(query["run"][0] + "Z")
+        if first > now() - 4 * HOUR:
+            return "Unexpected error while streaming data: modelRunUnavailable(model: App.DomainRegistry.dwd_icon)"
         hours = int(query["forecast_days"][0]) * 24
     else:
         first = _time(query["start_date"][0] + "T00:00Z")

@@ -89,6 +89,7 @@ class Likeness:
 def learn_likeness(inputs: Inputs, is_used: Bools, skill: Skill, dates: Ints) -> Likeness:
     """exp(-distance / TWIN_DISTANCE), where distance is two inputs' running mean square difference at all stations.
 
+    Two feeds of one model have a likeness of 1.
     It counts today's numbers, so `is_used` must leave out the borrowed ones.
     """
     scaled = (inputs.value + skill.bias) / inputs.cells_of(skill.typical_sd)
@@ -96,9 +97,11 @@ def learn_likeness(inputs: Inputs, is_used: Bools, skill: Skill, dates: Ints) ->
     parts = [(np.empty(0, int), np.empty(0, int), np.empty(0))]
     for index, own in enumerate(inputs.slices):
         number_in[inputs.cell[own]] = np.arange(own.start, own.stop)
-        for others in inputs.slices[index + 1 :]:
+        for others, model in zip(inputs.slices[index + 1 :], inputs.models[index + 1 :], strict=True):
             second = others.start + np.flatnonzero(number_in[inputs.cell[others]] >= own.start)
-            if len(second):
+            if model == inputs.models[index]:
+                parts.append((number_in[inputs.cell[second]], second, np.ones(len(second))))
+            elif len(second):
                 first, day = number_in[inputs.cell[second]], inputs.cell[second] // inputs.shape[1]
                 both, is_new_day = is_used[first] & is_used[second], np.diff(day, prepend=-1) > 0
                 row = is_new_day.cumsum() - 1

@@ -87,7 +87,7 @@ def fit_blend(given: Inputs, observed: Outcomes, degree: Floats, north: Floats) 
     mean_model = MeanModel(agreed.training, skill, recent, north[subgrid.stations], outcomes)
     mean = agreed.map(mean_model.mean)
     errors = outcomes.value - outcomes.cells_of(mean.training)
-    spread_model = SpreadModel(errors, agreed.training, skill, recent, outcomes, subgrids)
+    spread_model = SpreadModel(errors, agreed.training, skill, recent, outcomes)
     skew = spread_model.skew(agreed.forecast)
 
     # Outcomes are rounded, and the forecast is rounded again when it is cut into degrees.

@@ -24,6 +24,7 @@ class Inputs:
     """
 
     names: Sequence[str]
+    models: Sequence[str]  # of each input
     shape: tuple[int, int]  # of the grid
     input: Ints
     cell: Ints
@@ -35,6 +36,19 @@ class Inputs:
     def slices(self) -> list[slice]:
         """Each input's numbers."""
         return [slice(*ends) for ends in pairwise(np.searchsorted(self.input, np.arange(len(self.names) + 1)))]
+
+    @cached_property
+    def numbers_by_model(self) -> list[Ints]:
+        model = np.unique(self.models, return_inverse=True)[1][self.input]
+        return [np.flatnonzero(model == each) for each in range(len(set(self.models)))]
+
+    def one_of_each_model(self, is_used: Bools) -> Bools:
+        """The first number in use of each model in each cell."""
+        chosen = np.zeros(len(is_used), bool)
+        for numbers in self.numbers_by_model:
+            used = numbers[is_used[numbers]]
+            chosen[used[np.unique(self.cell[used], return_index=True)[1]]] = True
+        return chosen
 
     def total(self, terms: Floats | Bools) -> Floats:
         """The grid of a term's sum over each cell's numbers."""

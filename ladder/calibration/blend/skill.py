@@ -25,6 +25,8 @@ VARIANCE_PRIOR_DAYS = 8.0
 USUAL_VARIANCE, USUAL_VARIANCE_DAYS = 9.0, 5.0
 NEWCOMER_RATIO, NEWCOMER_DAYS = 1.2, 10.0  # an input with no record is taken to be a little worse than the others
 BIAS_DOUBT, BIAS_DOUBT_DAYS = 0.6, 0.5  # the bias itself is uncertain at first, which adds to the variance
+# Some models' error variance over a typical input's, from benchmarks/model_priors.py.
+USUAL_RATIOS = {"nbm": 0.6, "aifs": 0.7, "nws": 0.75, "icon": 0.8, "mos": 1.0, "ifs": 1.0, "hrrr": 1.1, "gfs": 1.15}
 # Limits.
 LARGEST_ERROR = 20.0
 LARGEST_SQUARE = 150.0
@@ -55,8 +57,9 @@ def learn_skill(inputs: Inputs, is_used: Bools, outcomes: Outcomes, subgrids: Se
 
     all_days, all_squares = outcomes.running_sums(counts, squares, half_life=HALF_LIFE)
     typical = (all_squares + USUAL_VARIANCE_DAYS * USUAL_VARIANCE) / (all_days + USUAL_VARIANCE_DAYS)
-    for numbers, subgrid, (days, total) in zip(inputs.slices, subgrids, records, strict=True):
-        variance[numbers] = subgrid.cells_of(_shrunk_variance(days, total, subgrid.cut_from(typical)))
+    for numbers, model, subgrid, (days, total) in zip(inputs.slices, inputs.models, subgrids, records, strict=True):
+        usual_ratio = USUAL_RATIOS.get(model, NEWCOMER_RATIO)
+        variance[numbers] = subgrid.cells_of(_shrunk_variance(days, total, subgrid.cut_from(typical), usual_ratio))
     return Skill(bias, variance, np.sqrt(typical))
 
 
@@ -70,9 +73,7 @@ def _shrunk_bias(days: Floats, total: Floats) -> Floats:
     return (total + BIAS_PRIOR_DAYS * SHARED_BIAS * at_all_stations) / (days + BIAS_PRIOR_DAYS)
 
 
-def _shrunk_variance(days: Floats, squares: Floats, typical: Floats) -> Floats:
-    ratio = (_over_stations(squares / typical) + NEWCOMER_DAYS * NEWCOMER_RATIO) / (
-        _over_stations(days) + NEWCOMER_DAYS
-    )
+def _shrunk_variance(days: Floats, squares: Floats, typical: Floats, usual_ratio: float) -> Floats:
+    ratio = (_over_stations(squares / typical) + NEWCOMER_DAYS * usual_ratio) / (_over_stations(days) + NEWCOMER_DAYS)
     variance = (squares + VARIANCE_PRIOR_DAYS * typical * ratio) / (days + VARIANCE_PRIOR_DAYS)
     return variance * (1 + BIAS_DOUBT / (days + BIAS_DOUBT_DAYS))

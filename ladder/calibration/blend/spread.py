@@ -5,8 +5,6 @@
 To add a predictor, give it a prior, and a line in `SpreadModel.predictors`.
 """
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from ladder.calibration.blend.consensus import Consensus
@@ -58,13 +56,12 @@ class SpreadModel:
         skill: Skill,
         recent: RecentWeather,
         outcomes: Outcomes,
-        subgrids: Sequence[Subgrid],
     ) -> None:
         """`errors` are the mean's, for each outcome."""
         self._errors, self._training, self._recent, self._outcomes = errors, training, recent, outcomes
         sizes = np.minimum(np.abs(errors), LARGEST_ERROR_SDS * outcomes.cells_of(skill.typical_sd))
         self._usual, self._from_past_errors = _usual_errors(sizes, outcomes)
-        self._recent_weights = _recent_weights(training, outcomes, subgrids)
+        self._recent_weights = _recent_weights(training, outcomes)
         self._training_predictors = self.predictors(training)
         self.scale_fit = fit_scale(errors, self._usual, self._training_predictors, outcomes)
 
@@ -90,7 +87,8 @@ class SpreadModel:
                 self._against_its_past(daily_change, self._change(training), daily_change), CHANGE
             ),
             "missing models": Predictor(
-                weight_of_any - inputs.total(weight_of_each * (agreed.weights > 0)), MISSING_INPUTS
+                weight_of_any - inputs.total(weight_of_each * inputs.one_of_each_model(agreed.weights > 0)),
+                MISSING_INPUTS,
             ),
             "warmer than lately": Predictor(warmth, WARMTH),
             "far from lately": Predictor(np.abs(warmth) - USUAL_WARMTH_SIZE, EXTREME),
@@ -141,15 +139,16 @@ def _stated_spread(agreed: Consensus) -> Floats:
     return ratio(inputs.total(weights * zero_filled(inputs.spread)), inputs.total(weights)).clip(LEAST_STATED_SPREAD)
 
 
-def _recent_weights(training: Consensus, outcomes: Outcomes, subgrids: Sequence[Subgrid]) -> tuple[Floats, Floats]:
-    """The running mean of the weight of all inputs together, as a grid, and of each number's own input."""
-    inputs = training.inputs
+def _recent_weights(training: Consensus, outcomes: Outcomes) -> tuple[Floats, Floats]:
+    """The running mean of the weight of all inputs together, as a grid, and of each number's own model."""
+    inputs, totals = training.inputs, np.empty(len(training.weights))
     (days,) = outcomes.running_sums(np.ones(len(outcomes.cell)), half_life=MISSING_HALF_LIFE)
-    totals = []
-    for numbers, subgrid in zip(inputs.slices, subgrids, strict=True):
-        past = training.weights[numbers][subgrid.cell_of_outcome]
-        totals.append(subgrid.cells_of(*subgrid.outcomes.running_sums(past, half_life=MISSING_HALF_LIFE)))
-    return days / (days + MISSING_PRIOR_DAYS), np.concatenate(totals) / (inputs.cells_of(days) + MISSING_PRIOR_DAYS)
+    for numbers in inputs.numbers_by_model:
+        cells, place = np.unique(inputs.cell[numbers], return_inverse=True)
+        subgrid = Subgrid(outcomes, cells)
+        past = np.bincount(place, training.weights[numbers])[subgrid.cell_of_outcome]
+        totals[numbers] = subgrid.cells_of(*subgrid.outcomes.running_sums(past, half_life=MISSING_HALF_LIFE))[place]
+    return days / (days + MISSING_PRIOR_DAYS), totals / (inputs.cells_of(days) + MISSING_PRIOR_DAYS)
 
 
 def _usual_errors(sizes: Floats, outcomes: Outcomes) -> tuple[Floats, dict[str, Predictor]]:

@@ -8,7 +8,7 @@ from datetime import date, timedelta
 import polars as pl
 
 from ladder.catalog import Catalog
-from ladder.importing.units import rough_normal
+from ladder.catalog.normals import rough_normal
 from ladder.store.append import with_day_end
 from ladder.store.tables import FORECASTS, NUMBER, OBSERVATIONS, READINGS, RESULTS, RUNGS, TEXT, TIME, Table
 from ladder.store.view import View

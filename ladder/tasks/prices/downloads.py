@@ -1,19 +1,22 @@
 """What the price task downloads, and how far back."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
+from functools import partial
+from itertools import islice
 
 import polars as pl
 
 from ladder.market.rungs import CLOSE_TOLERANCE
 from ladder.sources import yahoo
-from ladder.sources.jobs import DAY, Context, Job
+from ladder.sources.jobs import DAY, Context, Job, what_came
 from ladder.sources.kalshi import Kalshi
 from ladder.store.tables import TIME
 from ladder.tasks.task import Target
 
 LADDER_DAYS = 21
 USUAL_RUNGS = 35
+PROBED_DAYS = 7
 
 
 class PriceDownloads:
@@ -47,3 +50,7 @@ class PriceDownloads:
         live = [target.live for target in targets]
         yield from ((0, job) for job in self.for_period(first, last if not all(live) else self.kalshi.last_settled, ""))
         yield from ((0, job) for job in self.kalshi.quote_jobs(series if any(live) else [], last))
+
+    def probes(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        for job in islice(yahoo.bar_jobs(self.context, self.symbols, reach=PROBED_DAYS * DAY), 1):
+            yield "yahoo", partial(what_came, job)

@@ -1,6 +1,6 @@
 """What the question task downloads: any Kalshi market, by its ticker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import date
 
 from ladder.sources.jobs import Context, Job
@@ -29,3 +29,6 @@ class QuestionDownloads:
 
     def for_targets(self, targets: Sequence[Target]) -> Iterator[tuple[float, Job]]:
         return ((0, question_job(self._context, ticker)) for ticker in self._tickers)
+
+    def probes(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        return iter(())  # its one service is the ladders'

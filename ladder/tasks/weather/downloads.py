@@ -1,29 +1,37 @@
 """What the weather task downloads, and how far back."""
 
 import logging
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from datetime import date, datetime, timedelta
+from functools import partial
+from importlib.util import find_spec
 from itertools import chain
 from pkgutil import resolve_name
 
 from ladder.catalog import TEMPERATURES
-from ladder.sources import acis, iem, open_meteo
-from ladder.sources.jobs import DAY, Context, Job, Reader
+from ladder.sources import acis, iem, metars, open_meteo
+from ladder.sources.guidance import Nbm
+from ladder.sources.jobs import DAY, Context, Job, Reader, Stage, what_came
 from ladder.sources.kalshi import Kalshi
-from ladder.sources.models import MODELS, Depth, WeatherModel
+from ladder.sources.models import BY_FEED, MODELS, OPEN_DATA, OPEN_DATA_DAYS, Depth, WeatherModel
 from ladder.support.clock import midnight
 from ladder.tasks.task import Selection, Target
-from ladder.tasks.weather.reads import STANDARD_LEAD, parse_read
+from ladder.tasks.weather.reads import parse_read
 
 log = logging.getLogger(__name__)
 
 CLIMATE_YEARS = 10
-DEPTHS = {name: model.depth for name, model in MODELS.items()} | {
+DEPTHS = {source: model.depth for source, model in MODELS.items()} | {
     "open-meteo": Depth(7, 28),
-    "metar": Depth(60, 120),
+    "metar": Depth(110, 120),
     "kalshi": Depth(7, 56),
 }
 PREVIOUS_RUN_DEPTH = Depth(360, 720)
+WITHOUT_THE_EXTRA = (
+    "With `pip install 'kalshi-ladder[history]'`, ladder would have 90 days of IFS, AIFS, GFS, ICON and HRRR at once, "
+    "and download far less."
+)
 
 
 class WeatherDownloads:
@@ -34,7 +42,7 @@ class WeatherDownloads:
             return model.name in (selection.models or [model.name]) and model.feed in (selection.feeds or [model.feed])
 
         for kind, chosen, known in (
-            ("model", selection.models, {*MODELS, *open_meteo.MODEL_IDS}),
+            ("model", selection.models, {each.name for each in MODELS.values()}),
             (
                 "feed",
                 selection.feeds,
@@ -46,9 +54,19 @@ class WeatherDownloads:
                     "The %s %s is not one that ladder downloads, so only what is stored of it is used.", kind, name
                 )
         self.context = context
-        self.readers: list[Reader] = [
-            resolve_name(each.reader)(context, each) for each in MODELS.values() if is_wanted(each)
-        ]
+        wanted = [each for each in MODELS.values() if is_wanted(each)]
+        if not find_spec("omfiles") and any(each.feed == OPEN_DATA for each in wanted):
+            log.info(WITHOUT_THE_EXTRA)
+            wanted = [each for each in wanted if each.feed != OPEN_DATA or OPEN_DATA in selection.feeds]
+        self.readers: list[Reader] = [resolve_name(each.reader)(context, each) for each in wanted]
+        self._repeats = {
+            each.source: f"{each.name}/{OPEN_DATA}"
+            for each in wanted
+            if each.is_repeated
+            and BY_FEED[each.name, OPEN_DATA] in wanted
+            and each.feed not in selection.feeds
+            and (each.name, each.feed) not in selection.kept_feeds
+        }
         self.open_meteo = [open_meteo.OpenMeteo(context, model) for model in selection.models or open_meteo.MODEL_IDS]
         self.single_runs = self.open_meteo if open_meteo.FEED in selection.feeds else []
         self.previous_feeds = [feed for feed in selection.feeds if feed in open_meteo.PREVIOUS_FEEDS]
@@ -57,6 +75,7 @@ class WeatherDownloads:
         chosen = [feed for feed in selection.feeds if feed.startswith(open_meteo.FEED)]
         self.sources: Sequence[str] = [
             *(name for name in DEPTHS if name != open_meteo.FEED),
+            OPEN_DATA,
             "cli",
             "acis",
             "fees",
@@ -66,7 +85,7 @@ class WeatherDownloads:
     def for_period(self, first: date, last: date, read: str) -> Iterator[Job]:
         yield from self._truth(first, last)
         yield from self.kalshi.fee_jobs(self.series, last)
-        yield from self._history(dict.fromkeys([*DEPTHS, *self.previous_feeds], first), last, parse_read(read), last)
+        yield from self._history(dict.fromkeys([*DEPTHS, *self.previous_feeds], first), last, [parse_read(read)], last)
 
     def for_targets(self, targets: Sequence[Target]) -> Iterator[tuple[float, Job]]:
         if not targets:
@@ -85,9 +104,29 @@ class WeatherDownloads:
         yield from ((0, job) for job in needed)
 
         last_ladder = self.kalshi.last_settled if len(live) == len(targets) else last
-        for job in self._history(starts, last, STANDARD_LEAD, last_ladder, skip=[each.date for each in targets]):
+        leads = sorted({each.lead for each in targets})
+        skip = [(each.date, each.lead) for each in targets]
+        for job in self._history(starts, last, leads, last_ladder, skip):
             is_newest = job.source == "kalshi" and job.day > last_ladder
             yield 0 if is_newest else max(0, (first - job.day).days) / depths[job.source].first_run, job
+
+    def probes(self) -> Iterator[tuple[str, Callable[[], str]]]:
+        context, today = self.context, self.context.now.date()
+        for reader in self.readers:
+            yield reader.model.source, reader.probe
+            if isinstance(reader, Nbm):
+                yield "nbm, from NOAA", reader.probe_bucket
+        readings = list(metars.reading_jobs(context, today - DAY, today))
+        jobs = {
+            "cli": next(iem.report_jobs(context, today - 3 * DAY, today - 3 * DAY)),
+            "acis": next(acis.history_jobs(context, today - 40 * DAY, today - 30 * DAY)),
+            "metar, past": readings[0],
+            "kalshi, books": next(self.kalshi.quote_jobs(self.series, today)),
+            "kalshi, candles": next(self.kalshi.history_jobs(self.series, today - 3 * DAY, today - 3 * DAY)),
+            "fees": next(self.kalshi.fee_jobs(self.series, today)),
+        }
+        yield from ((name, partial(what_came, job)) for name, job in jobs.items())
+        yield "metar, live", partial(metars.probe_live, context)
 
     def _truth(self, first: date, last: date) -> Iterator[Job]:
         yield from iem.report_jobs(self.context, first, last)
@@ -97,25 +136,36 @@ class WeatherDownloads:
         """Of the sources whose history reaches back to the day."""
         read_at = min(read_at, self.context.now)
         for reader in self.readers:
-            if day >= starts[reader.model.name]:
-                yield from reader.run_jobs(day, read_at)
+            if day >= starts[reader.model.source]:
+                yield from map(self._as_a_fallback, reader.run_jobs(day, read_at))
         if day >= starts[open_meteo.FEED] and not live:
             for feed in self.single_runs:
                 yield from feed.single_run_jobs(day, read_at)
 
+    def _as_a_fallback(self, job: Job) -> Job:
+        if job.source not in self._repeats or job.day < self.context.now.date() - OPEN_DATA_DAYS * DAY:
+            return job
+        return replace(job, stage=Stage.FALLBACKS, stands_in_for=self._repeats[job.source])
+
     def _history(
-        self, starts: dict[str, date], last: date, lead: timedelta, last_ladder: date, skip: Sequence[date] = ()
+        self,
+        starts: dict[str, date],
+        last: date,
+        leads: Sequence[timedelta],
+        last_ladder: date,
+        skip: Sequence[tuple[date, timedelta]] = (),
     ) -> Iterator[Job]:
         """Each source from its own first date."""
         for reader in self.readers:
-            yield from reader.period_jobs(starts[reader.model.name], last)
-        yield from iem.reading_jobs(self.context, starts["metar"], last)
+            yield from reader.period_jobs(starts[reader.model.source], last)
+        yield from metars.reading_jobs(self.context, starts["metar"], last)
         yield from self.kalshi.history_jobs(self.series, starts["kalshi"], last_ladder)
         for feed in self.previous_feeds:
             for model in self.open_meteo:
                 yield from model.previous_run_jobs(feed, starts[feed], last)
         day = last
         while day >= min(starts.values()):
-            if day not in skip and midnight(day) + lead <= self.context.now:
-                yield from self._runs(day, midnight(day) + lead, starts)
+            for lead in leads:
+                if (day, lead) not in skip and midnight(day) + lead <= self.context.now:
+                    yield from self._runs(day, midnight(day) + lead, starts)
             day -= DAY

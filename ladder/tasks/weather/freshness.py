@@ -1,11 +1,11 @@
 """Whether each case had the runs that it should have had."""
 
-from datetime import timedelta
+from datetime import date, timedelta
 
 import numpy as np
 
 from ladder.entries.forecast import Forecast
-from ladder.sources.models import MODELS
+from ladder.sources.models import BY_FEED, WeatherModel
 from ladder.support.arrays import Ints
 from ladder.support.clock import midnight
 from ladder.tasks.weather.panel import WeatherPanel
@@ -16,22 +16,29 @@ USUAL_WITHIN_DAYS = 2
 
 
 def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints) -> Forecast:
-    """Names the downloaded models that are on an older run than was due, or have dropped out."""
+    """Names the downloaded models that are on an older run than was due, or have dropped out, by all their feeds."""
     runs = panel.runs
     days, which = np.unique(rows // panel.width, return_inverse=True)
-    for name, feed in dict.fromkeys(runs.models_and_feeds):
-        if name not in MODELS or MODELS[name].feed != feed:
-            continue
-        model, due = MODELS[name], []
-        for day in panel.dates.gather(days):
-            start = min(station.day_start(day) for station in panel.stations.values())
-            run = next(model.runs_known(midnight(day) + panel.lead, start), None)
-            due.append((model.published(run) - SLACK).timestamp() * 1e6 if run else 0)
-        inputs = [index for index, each in enumerate(runs.models_and_feeds) if each == (name, feed)]
-        numbers = np.concatenate([runs.own_numbers(index) for index in inputs])
-        published = panel.on_grid(runs.cell[numbers], runs.published[numbers])
-        before = [panel.outcomes.days_before(published, count) for count in range(1, USUAL_WITHIN_DAYS + 1)]
-        is_usual, published = np.isfinite(before).any(axis=0).ravel()[rows], published.ravel()[rows]
-        forecast = forecast.cautioning(Reason.FALLBACK_RUN, published < np.array(due)[which], name)
-        forecast = forecast.cautioning(Reason.DROPPED_OUT, np.isnan(published) & is_usual, name)
+    inputs = [(index, BY_FEED[each]) for index, each in enumerate(runs.models_and_feeds) if each in BY_FEED]
+    for name in dict.fromkeys(model.name for _, model in inputs):
+        is_present, is_fresh, is_usual = np.zeros((3, len(rows)), bool)
+        for index, model in (each for each in inputs if each[1].name == name):
+            numbers = runs.own_numbers(index)
+            published = panel.on_grid(runs.cell[numbers], runs.published[numbers])
+            before = [panel.outcomes.days_before(published, count) for count in range(1, USUAL_WITHIN_DAYS + 1)]
+            is_usual |= np.isfinite(before).any(axis=0).ravel()[rows]
+            is_present |= np.isfinite(published.ravel()[rows])
+            due = np.array([_fresh_from(model, panel, day) for day in panel.dates.gather(days)])
+            is_fresh |= published.ravel()[rows] >= due[which]
+        forecast = forecast.cautioning(Reason.FALLBACK_RUN, is_present & ~is_fresh, name)
+        forecast = forecast.cautioning(Reason.DROPPED_OUT, ~is_present & is_usual, name)
     return forecast
+
+
+def _fresh_from(model: WeatherModel, panel: WeatherPanel, day: date) -> float:
+    """In microseconds since 1970: what was published before this is older than the run that was due."""
+    start = min(station.day_start(day) for station in panel.stations.values())
+    run = next(model.runs_known(midnight(day) + panel.lead, start), None)
+    if run is None:
+        return 0
+    return min(model.published(run) - SLACK, model.earliest(run)).timestamp() * 1e6

@@ -9,7 +9,7 @@ import polars as pl
 
 from ladder.calibration.blend.inputs import Inputs
 from ladder.catalog import POSSIBLE_FAHRENHEIT, Catalog, Station
-from ladder.sources.models import MODELS
+from ladder.sources.models import BY_FEED, MODELS
 from ladder.store.tables import FORECASTS, TIME
 from ladder.store.view import View
 from ladder.support.arrays import Floats, Ints
@@ -17,6 +17,7 @@ from ladder.tasks.weather.reads import STANDARD_LEAD
 from ladder.tasks.weather.traces import trace_days
 
 SAME_RUN_WITHIN = timedelta(hours=1)
+STALLED_AFTER = timedelta(hours=15)
 # Their published numbers are not the climate day's. So with a trace they are another input, calibrated apart.
 HALF_DAY_FEEDS = [model.feed for model in MODELS.values() if model.has_half_day_extremes]
 
@@ -64,7 +65,18 @@ def read_forecasts(
     if not series["has_trace"].any():
         return rows.with_columns(is_traced=False)
     days = trace_days(view, catalog, None, last).rename({quantity: "value"}).drop_nulls("value")
-    return _of_the_climate_day(rows, _at_the_read(days, labels, lead, "value", "colder_eve"), quantity)
+    rows = _of_the_climate_day(rows, _at_the_read(days, labels, lead, "value", "colder_eve"), quantity)
+    return _without_stalled_feeds(rows, series)
+
+
+def _without_stalled_feeds(rows: pl.DataFrame, series: pl.DataFrame) -> pl.DataFrame:
+    """A downloaded feed's old run is left out where the same model's other feed has a far newer one."""
+    downloaded = [model for model, feed in series.select("model", "feed").unique().rows() if (model, feed) in BY_FEED]
+    if len(set(downloaded)) == len(downloaded):
+        return rows
+    feeds = list({feed for _, feed in BY_FEED})
+    known = pl.when(pl.col("feed").cast(pl.String).is_in(feeds) & ~pl.col("is_borrowed")).then("available_at")
+    return rows.filter((known > known.max().over("station", "model", "date") - STALLED_AFTER).fill_null(True))
 
 
 def _at_the_read(versions: pl.LazyFrame, labels: dict[str, list[str]], lead: timedelta, *values: str) -> pl.DataFrame:
@@ -131,6 +143,7 @@ def runs_on_grid(forecasts: pl.DataFrame, dates: pl.Series, stations: int) -> Ru
     is_borrowed = numbers["is_borrowed"].to_numpy()
     return Runs(
         names=[f"{model}/{feed}{'+trace' if is_traced else ''}" for model, feed, is_traced in inputs],
+        models=[model for model, _, _ in inputs],
         shape=(len(dates), stations),
         input=numbers["input"].to_numpy(),
         cell=numbers["cell"].to_numpy(),

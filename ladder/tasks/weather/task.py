@@ -32,7 +32,10 @@ if TYPE_CHECKING:
     from ladder.sources.jobs import Context
 
 # These may be chosen even while the store lacks them, as after a failed download.
-DOWNLOADABLE = {"model": set(MODELS), "feed": {*(model.feed for model in MODELS.values()), "open-meteo"}}
+DOWNLOADABLE = {
+    "model": {model.name for model in MODELS.values()},
+    "feed": {*(model.feed for model in MODELS.values()), "open-meteo"},
+}
 
 
 class WeatherTask(Task):

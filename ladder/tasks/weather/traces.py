@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Mapping
 from datetime import date, timedelta
 from functools import partial
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -18,7 +19,7 @@ from ladder.store import mirror
 from ladder.store.append import with_day_end
 from ladder.store.tables import DATE, NUMBER, TIME, TRACES, Schema
 from ladder.store.view import View, whole_store
-from ladder.support.arrays import Floats, Ints
+from ladder.support.arrays import Bools, Floats, Ints
 
 HOUR, DAY = timedelta(hours=1), timedelta(days=1)
 LONGEST_STEP = 6  # hours between two values, over which a trace is still drawn as a line
@@ -74,9 +75,17 @@ def _of_month(view: View, catalog: Catalog, month: date) -> pl.DataFrame:
     is_known = np.isfinite(hours)
     reaches_the_end = is_known[:, LATEST_START_FOR_HIGH // HOUR : -LONGEST_EDGE].all(axis=1)
     is_whole = is_known[:, LONGEST_EDGE:-LONGEST_EDGE].all(axis=1)
+    # A run that was fetched for the day before or after touches only this day's edge, and is no news of its extremes.
+    is_inside = points["hour"].is_between(LONGEST_STEP, HOURS[-1] - LONGEST_STEP).to_numpy()
+    is_news = np.bincount(points["version"].to_numpy(), is_inside) > 0
+
+    def gives(covers_enough: Any) -> Bools:
+        first_to_cover = versions.select(pl.struct("day", pl.Series(covers_enough)).is_first_distinct()).to_series()
+        return covers_enough & (is_news | first_to_cover.to_numpy())
+
     columns = {
-        "high": np.where(reaches_the_end, np.fmax.reduce(hours, axis=1), np.nan),
-        "low": np.where(is_whole, np.fmin.reduce(hours, axis=1), np.nan),
+        "high": np.where(gives(reaches_the_end), np.fmax.reduce(hours, axis=1), np.nan),
+        "low": np.where(gives(is_whole), np.fmin.reduce(hours, axis=1), np.nan),
         "colder_eve": np.fmax(np.fmin.reduce(hours[:, :NOON], axis=1) - np.fmin.reduce(eve, axis=1), 0),
         **{f"cloud for {quantity}": cloud[:, chosen].mean(axis=1) for quantity, chosen in CLOUD_HOURS.items()},
     }
