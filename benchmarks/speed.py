@@ -23,7 +23,10 @@ LAST = date(2026, 12, 30)
 CATALOG = load_catalog()
 
 
-def store(name, stations=24, years=3.0, full=False):
+GUIDANCE_STEPS = {"nbm": range(6, 73, 3), "mos": range(6, 67, 3), "lamp": range(1, 39)}
+
+
+def store(name, stations=24, years=3.0, full=False, **more):
     home, first = STORES / name, LAST - timedelta(days=round(365 * years) - 1)
     if not (home / "done").exists():
         home.mkdir(parents=True, exist_ok=True)
@@ -34,7 +37,12 @@ def store(name, stations=24, years=3.0, full=False):
         )
         dense = {"run_hours": range(-36, 12, 6), "quote_hours": range(1, 39), "readings": True} if full else {}
         weather = Weather(
-            [*CATALOG.stations, *extra][:stations], first, LAST, models=(*MODELS, Model("mos", error=1.8)), **dense
+            [*CATALOG.stations, *extra][:stations],
+            first,
+            LAST,
+            models=(*MODELS, Model("mos", error=1.8)),
+            **dense,
+            **more,
         )
         fill(home, weather, *[Prices(list(CATALOG.underlyings), first, LAST, quote_hours=range(1, 25))] * full)
         (home / "done").touch()
@@ -72,6 +80,10 @@ def ragged_store():
     return home
 
 
+def megabytes(home):
+    return sum(each.stat().st_size for each in home.rglob("*") if "format" not in each.name) / 1e6
+
+
 def timed(*command, home=STORES, times=3):
     return median([run(*command, LADDER_HOME=home) for _ in range(times)])
 
@@ -94,6 +106,10 @@ def commands(scratch):
     show(
         "backtest with report", timed(LADDER, "backtest", "--out", scratch, home=full), heavy, "target 30, and 2,000 MB"
     )
+    traced = store("traced", full=True, trace_hours=GUIDANCE_STEPS)
+    for name, read in (("predict, with traces", ()), ("the same, on the day", ("--as-of", f"{LAST}T18:30Z"))):
+        show(name, timed(LADDER, *predict, *read, home=traced, times=5), heavy, "target 5, and 500 MB")
+    print(f"the traces take {(megabytes(traced) - megabytes(full)):.0f} MB, with their cache; target 1,000")
     ragged = ragged_store()
     show("predict, ragged store", timed(LADDER, *predict, home=ragged, times=5), heavy)
     blended = ("backtest", "--from", LAST - timedelta(days=1325), "--entry", "blend", "--entry", "pool")
@@ -152,8 +168,8 @@ def large_import(scratch):
     bytes_a_row = len(rows.head(10_000).write_csv()) / 10_000
     copies = pl.concat(rows.with_columns(pl.col("model") + str(copy)) for copy in range(2))
     copies.head(int(200e6 / bytes_a_row)).write_csv(path)
-    cost, megabytes = run(LADDER, "import", path, LADDER_HOME=scratch / "large"), path.stat().st_size / 2**20
-    print(f"import of a {megabytes:.0f} MB CSV: {cost.seconds:.0f} s, {cost.megabytes / megabytes:.1f}x in memory")
+    cost, size = run(LADDER, "import", path, LADDER_HOME=scratch / "large"), path.stat().st_size / 2**20
+    print(f"import of a {size:.0f} MB CSV: {cost.seconds:.0f} s, {cost.megabytes / size:.1f}x in memory")
 
 
 def scaling():

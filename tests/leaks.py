@@ -67,7 +67,7 @@ def _late_copies(rows, random, after, share, days):
 def roughen(tables, random):
     """Adds what real stores have: holes, late arrivals and corrections."""
     rough = dict(tables)
-    for name in ("forecasts", "observations", "readings", "bars"):
+    for name in ("forecasts", "traces", "observations", "readings", "bars"):
         rows = tables[name].filter(random.random(tables[name].height) > 0.02)
         rough[name] = pl.concat([rows, _late_copies(tables[name], random, pl.col("available_at"), 0.05, 60)])
     return rough

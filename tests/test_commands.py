@@ -7,6 +7,7 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 import time_machine
+from conftest import SMALL_WEATHER
 from handmade import DAY, PREDICT, forecast, history, rungs
 from leaks import dump, restore
 from pytest import approx
@@ -35,7 +36,7 @@ def test_help_loads_no_heavy_library():
 
 
 def test_one_line_for_each_station_and_quantity(cli, simulated):
-    lines = [line.split()[:2] for line in cli(*ON_A_DAY).out.splitlines() if line.startswith("K")]
+    lines = [line.split()[:2] for line in cli(*ON_A_DAY).out.splitlines() if line[:4] in SMALL_WEATHER.stations]
     assert lines == [[station, quantity] for station in ("KLAX", "KMDW", "KNYC") for quantity in ("high", "low")]
 
 
@@ -124,7 +125,7 @@ def test_an_empty_store_says_what_to_do(cli):
         ("predict --offline --date 18/08/2026", "is not a date"),
         ("predict --offline --subject NYC", "Unknown subject 'NYC'"),
         ("predict --offline --date 2026-03-10 --entry best", "Unknown entry 'best'"),
-        ("predict --offline --date 2026-03-10 --model hrrr", "Unknown model in this store 'hrrr'"),
+        ("predict --offline --date 2026-03-10 --model ukmo", "Unknown model in this store 'ukmo'"),
         ("predict --offline --date 2026-03-10 --as-of 2026-04-01T00:00Z", "cannot be forecast"),
         ("predict --offline --out ladders.xlsx", "Cannot tell the format"),
         ("predict sport --offline", "Unknown task"),

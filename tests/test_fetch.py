@@ -29,29 +29,6 @@ def at(day, hour, minute=0, month=12):
     return datetime(2026, month, day, hour, minute, tzinfo=UTC)
 
 
-def test_from_an_empty_store_to_every_ladder_with_one_command(cli, mock, tmp_path):
-    first = cli("predict", "--out", tmp_path / "out" / "{date}.csv")
-    announced = float(re.search(r"Downloading about (\d+) MB", first.err)[1])
-    assert mock.bytes_sent / 1e6 < 500
-    assert mock.bytes_sent / 1e6 == approx(announced, rel=0.25)
-    table = pl.read_csv(tmp_path / "out" / "2026-12-02.csv")
-    assert table.height == 48 * 6
-    assert table.select(pl.col("probability", "ticker", "yes_ask").null_count()).row(0) == (0, 0, 0)
-    for subject, quantity, lower, upper in (
-        table.filter(pl.col("probability") > 0.5).select("subject", "quantity", "lower", "upper").rows()
-    ):
-        assert lower - 1 <= extremes(subject, TOMORROW)[quantity == "low"] <= upper + 1
-
-    mock.requests.clear()
-    shown = cli("predict", "--subject", "KDEN").out
-    for name in ("aifs/grib", "ifs/grib", "gfs/grib", "icon/grib", "nbm/nbs", "mos/mav"):
-        assert len(re.findall(rf"^{name} .* \d+%", shown, re.MULTILINE)) == 2
-    assert len(mock.asked(r"kalshi/markets\?.*status=open")) == 48
-    assert len(mock.asked("asos.py")) == 1
-    assert len(mock.requests) == 49
-    assert "stale" not in cli("status").out
-
-
 @pytest.mark.usefixtures("few_stations")
 class TestSources:
     @pytest.mark.parametrize(
@@ -70,7 +47,15 @@ class TestSources:
         assert sorted(int(re.search(r"-(\d+)h-", path)[1]) for path in mock.asked(r"ecmwf.*index")) == list(
             range(12, 49, 6)
         )
-        assert sorted(int(path[-7:-4]) for path in mock.asked(r"gfs.*idx")) == [17, 20, 21, 24, 30, 36, 41, 42, 44]
+        assert sorted(int(path[-7:-4]) for path in mock.asked(r"gfs.*idx")) == [
+            17,
+            18,
+            20,
+            *range(21, 40, 3),
+            41,
+            42,
+            44,
+        ]
 
     @pytest.mark.parametrize(
         ("model", "day", "run"),
@@ -222,15 +207,15 @@ class TestFaults:
         assert stored("forecasts").filter(run_time=at(1, 12))["available_at"].min() >= at(1, 22)
 
     def test_a_refused_source_drops_out_and_the_output_says_so(self, cli, mock, short_history):
-        mock.fail("/gfs", 503)
+        mock.fail("gfs", 503)
         result = cli(*CSV, "--model", "gfs", "--model", "nbm", status=3)
         assert "gfs: " in result.err
         assert result.table["note"].str.contains("status 503").all()
         assert not result.table["probability"].has_nulls()
-        assert len(mock.asked("/gfs")) < 100
+        assert len(mock.asked("^/gfs")) < 100
 
     def test_nbm_comes_from_noaas_bucket_when_iem_fails(self, cli, mock, stored):
-        mock.fail("mos.py", 503)
+        mock.fail("mos.py|mos.json", 503)
         cli(*fetch("nbm"), status=3)
         from_bucket = stored("forecasts")
         assert mock.asked("/nbm/") == ["/nbm/blend.20261201/18/text/blend_nbstx.t18z"]

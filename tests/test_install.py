@@ -15,7 +15,7 @@ def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, route):
         return subprocess.run(command, cwd=tmp_path, check=True, capture_output=True, text=True, **options).stdout
 
     source = tmp_path / "source"
-    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests", "out"))
+    shutil.copytree(ROOT, source, ignore=shutil.ignore_patterns(".*", "__pycache__", "tests", "out", "build"))
     pip, offline = (sys.executable, "-m", "pip"), ("--no-deps", "--no-index", "--no-build-isolation")
     if route == "wheel":
         run(*pip, "wheel", *offline, source)

@@ -1,16 +1,20 @@
+from dataclasses import replace
 from datetime import date, datetime, timedelta
 
 import numpy as np
 import polars as pl
 import pytest
+from conftest import SMALL_WEATHER
 from leaks import PRETRAINED, dump, forecasts_at, leaking, other_future, restore, roughen
 from pytest import approx
 
 import ladder
+from ladder.catalog import load_catalog
 from ladder.entries.entry import model_entry
 from ladder.entries.forecast import Forecast
 from ladder.simulate.fill import fill
 from ladder.simulate.weather import Weather
+from ladder.store.tables import TRACES
 from ladder.tasks import TASKS
 from ladder.tasks.questions.tools import Tools
 
@@ -21,6 +25,7 @@ READS = [
     ("weather", ["KNYC", "KLAX"], "20:00-1d", date(2025, 6, 12)),
     ("weather", ["KNYC", "KLAX"], "19:10-1d", date(2026, 1, 9)),
     ("weather", ["KNYC", "KLAX"], "18:30", date(2026, 2, 17)),
+    ("weather", ["KNYC", "KLAX"], "02:10+1d", date(2026, 3, 1)),
     ("prices", ["spx"], "24h", date(2026, 3, 2)),
     ("prices", ["gold"], "6h", date(2026, 2, 11)),
     ("questions", ["simulated/q58"], "freeze", date(2026, 3, 3)),
@@ -31,9 +36,17 @@ CANNOT_FORECAST = {
 }
 
 
+@pytest.fixture(scope="module")
+def traces():
+    """Of a model that has daily numbers too, and of one that has none."""
+    weather = replace(SMALL_WEATHER, trace_hours={"gfs": range(6, 49, 6), "lamp": range(3, 40, 3)})
+    parts = [TRACES.conform(rows) for name, rows in weather.tables(load_catalog()) if name == "traces"]
+    return pl.concat(parts).filter(pl.col("station") != "KMDW")
+
+
 @pytest.fixture
-def rough(simulated, stand_in_model, questions, endpoint):
-    tables = roughen(dump(simulated), np.random.default_rng(0))
+def rough(simulated, traces, stand_in_model, questions, endpoint):
+    tables = roughen(dump(simulated) | {"traces": traces}, np.random.default_rng(0))
     restore(simulated, tables)
     return tables
 

@@ -246,7 +246,7 @@ def test_from_an_empty_store_with_the_mock(cli, mock, clock, stored):
 
 
 def test_weather_does_not_need_yahoo(cli, mock, clock, few_stations, short_history):
-    mock.fail("yahoo", (429, "Edge: Too Many Requests"))
+    mock.fail("yahoo", (403, "Forbidden"))
     assert "yahoo: " in cli("predict", "prices", status=1).err
     cli("predict", "--model", "nbm")
 

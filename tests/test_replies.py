@@ -12,11 +12,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pytest import approx
 
+from ladder.catalog import load_catalog
 from ladder.sources import bulletin, ecmwf, icon, noaa
 from ladder.sources.day_cover import cover, restarting_windows
-from ladder.sources.grib import Field, Sampler, open_message, read_values
+from ladder.sources.grib import Field, Sampler, nearest_cells, open_message, read_values
+from ladder.sources.grids import HRRR
 from ladder.sources.http import Reply
 from ladder.sources.kalshi_replies import book_rows, candle_rows, rung_rows
+from ladder.sources.nws import parse_grid
 from ladder.sources.open_meteo import hourly_series
 from ladder.store.strikes import strikes_from_rules
 
@@ -101,11 +104,12 @@ def test_real_indexes(sample):
 
 def test_real_bulletins(sample):
     rows = bulletin.parse_bulletin(sample("nbs_KJFK*").decode(), ["KJFK"])
-    assert rows.select("ftime", "extreme", "spread").rows()[:2] == [
+    assert rows.select("tmp", "tsd", "dpt", "sky", "wdr", "wsp").row(0) == (50, 1, 46, 31, 350, 8)
+    assert rows.select("ftime", "txn", "xnd").drop_nulls().rows()[:2] == [
         (run("2023101800"), 63, 1),
         (run("2023101812"), 50, 2),
     ]
-    assert bulletin.parse_bulletin(sample("nbs_KDSM_2021040712*").decode(), ["KDSM"])["extreme"].to_list() == [
+    assert bulletin.parse_bulletin(sample("nbs_KDSM_2021040712*").decode(), ["KDSM"])["txn"].drop_nulls().to_list() == [
         72,
         49,
         59,
@@ -184,7 +188,7 @@ def test_bulletin_cells_may_touch(values, indent):
     rows = {"UTC": [f"{n * 3 % 24:02}" for n in range(len(values))], "FHR": range(10, 10 + len(values)), "TXN": values}
     lines = ["KPHX    NBM V9.9 NBS GUIDANCE    7/04/2026  1800 UTC"]
     lines += [f"{name} " + "".join(f"{cell:>3}" for cell in cells) for name, cells in rows.items()]
-    assert bulletin.parse_bulletin("\n".join(indent + line for line in lines), ["KPHX"])["extreme"].to_list() == values
+    assert bulletin.parse_bulletin("\n".join(indent + line for line in lines), ["KPHX"])["txn"].to_list() == values
 
 
 @given(
@@ -217,3 +221,22 @@ def test_noise_is_never_taken_for_data(text):
     ):
         with suppress(LookupError, ValueError, TypeError):  # those that the HTTP layer reports as an unusable reply
             pytest.fail(f"accepted {parse(text, fields)}")
+
+
+def test_the_real_nws_grid(sample):
+    issued, extremes, hours = parse_grid(load_catalog().stations["KMIA"], Reply(sample("nws_gridpoint*"), {}))
+    assert issued == datetime(2022, 2, 4, 3, 15, 41, tzinfo=UTC)
+    assert extremes.filter(pl.col("date") <= date(2022, 2, 4))["quantity", "value"].rows() == [
+        ("high", pytest.approx(72)),
+        ("low", pytest.approx(64)),
+    ]
+    assert hours["value", "cloud", "wind_speed", "wind_direction"].row(2) == pytest.approx((69, 79, 9, 170))
+
+
+def test_the_real_hrrr_grid_and_index(sample, home):
+    places = np.array([(each.latitude, each.longitude) for each in load_catalog().stations.values()])
+    with open_message(sample("hrrr_2020*")) as message:
+        cells = nearest_cells(*message.coordinates(), places)
+    assert [divmod(cell, 1799) for cell in cells] == [HRRR.cell(*place) for place in places]
+    assert noaa.byte_ranges(sample("hrrr.t00z*idx").decode(), [Field("instant", 24, 24)])[0][0] == 48807989
+    assert noaa.file_path(home, "hrrr", run("2026120118"), 7) == "hrrr.20261201/conus/hrrr.t18z.wrfsfcf07.grib2"

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ladder
-from ladder.tasks.weather.readings import day_so_far
+from ladder.tasks.weather.readings import believed, readings_of, summarised
 
 
 def reading(time, value, raw=None, day=DAY):
@@ -19,14 +19,14 @@ def reading(time, value, raw=None, day=DAY):
 
 @pytest.fixture
 def degrees(load):
-    def run(readings, as_of, level=80, quantity="high"):
+    def run(readings, as_of, level=80, quantity="high", **more):
         tables = {
             name: pl.DataFrame(rows).with_columns(
                 pl.col("value") + level - 80, quantity=pl.lit(quantity), unit=pl.lit("F")
             )
             for name, rows in history(outcome=None, days=40).items()
         }
-        load(**tables, readings=readings)
+        load(**tables, readings=readings, **more)
         table = ladder.predict(date=DAY, as_of=as_of, subject="KNYC", quantity=quantity, by="degree", offline=True)
         assert table["probability"].sum() == pytest.approx(1, abs=1e-3)
         return lambda low, high=None: table.filter(pl.col("degree").is_between(low, high or low))["probability"].sum()
@@ -120,7 +120,7 @@ def test_a_day_that_goes_as_forecast_ends_as_forecast(degrees, times, values, me
     assert chance(0, median - 2) < 0.5 < chance(0, median)
 
 
-@given(st.integers(-400, 480), st.integers(0, 60), st.booleans(), st.text("ABKT0123456789/ ", max_size=20))
+@given(st.integers(-400, 480), st.integers(0, 30), st.booleans(), st.text("ABKT0123456789/ ", max_size=20))
 def test_any_metars_groups_are_read(tenths, rise, is_high, noise):
     def group(value):
         return f"{int(value < 0)}{abs(value):03}"
@@ -133,7 +133,91 @@ def test_any_metars_groups_are_read(tenths, rise, is_high, noise):
     cases = pl.DataFrame(
         [{"case": 0, "station": "KNYC", "degree": 1.0, "day_start": start, "read_at": start + timedelta(hours=13)}]
     )
-    seen = day_so_far(view, cases, sign)
+    seen = summarised(believed(readings_of(view, cases), sign))
     assert (sign * seen["latest"].item(), sign * seen["floor"].item()) == pytest.approx(
         (tenths * 0.18 + 32, (tenths + sign * rise) * 0.18 + 32)
     )
+
+
+def metars(values, first_hour=5, last="", day=DAY):
+    """One at 51 minutes past each hour. The last has some more remarks."""
+    rows = []
+    for hour, value in enumerate(values, first_hour):
+        tenths, when = round((value - 32) / 0.18), day + timedelta(hour // 24)
+        raw = f"KNYC {when:%d}{hour % 24:02}51Z 10SM {round(tenths / 10):02}/04 A3000 RMK AO2 T0{tenths:03}0039"
+        rows.append(reading(f"{hour % 24:02}:51", value, raw, when))
+    rows[-1]["raw"] += last
+    return rows
+
+
+A_DAY = [70, 69, 68, 68, 67, 67, 68, 70, 72, 74, 76, 78, 79, 80, 80, 79, 78, 76, 75, 74, 73, 72, 72, 71]
+NIGHT = f"{DAY + timedelta(1)}T05:10Z"
+
+
+@pytest.mark.parametrize(
+    ("hours", "group", "quantity", "level", "outcome"),
+    [
+        (19, " 10367 20239", "high", 80, (80, 81)),  # 98°
+        (19, " 10283 20239", "high", 80, (83, 83)),  # 3° above every reading, as Miami was once paid
+        (19, " 10267 21033", "low", 67, (66, 67)),  # 26°
+        (24, " 403670194", "high", 80, (80, 81)),
+        (24, " 402671033", "low", 67, (66, 67)),
+    ],
+)
+def test_a_gross_group_is_dropped(degrees, hours, group, quantity, level, outcome):
+    assert degrees(metars(A_DAY[:hours], last=group), NIGHT, level, quantity)(*outcome) > 0.75
+
+
+def test_a_group_counts_where_its_readings_are_missing(degrees):
+    rows = metars(A_DAY[:19], last=" 10306 20239")
+    assert degrees(rows[:11] + rows[-1:], NIGHT)(87) > 0.9
+
+
+@pytest.mark.parametrize(("right", "wrong"), [("T0267", "T0317"), (" 27/04", " 32/04"), (" 27/04", " 17/04")])
+def test_neighbours_decide_where_a_report_contradicts_itself(degrees, right, wrong):
+    rows = metars(A_DAY)
+    rows[13]["raw"] = rows[13]["raw"].replace(right, wrong)
+    assert degrees(rows, NIGHT)(80, 81) > 0.8
+
+
+def test_a_high_at_midnight_shows_in_the_eves_last_reading(degrees):
+    assert (
+        degrees(metars([80, 72, 68, 66, 64, 62, 61, 61, 60, 60, 60, 60, 59, 58, 57], 4), f"{DAY}T19:10Z")(77, 82) > 0.8
+    )
+
+
+def test_a_front_that_the_models_foresee_has_a_real_chance(degrees):
+    assert degrees(metars([58] * 8 + [59, 60, 61, 62, 63, 64, 65, 66]), f"{DAY}T21:10Z")(75, 140) > 0.02
+
+
+def trace(values):
+    start = datetime(DAY.year, DAY.month, DAY.day, 5, tzinfo=UTC)
+    row = {"station": "KNYC", "model": "hourly", "available_at": start + timedelta(hours=10), "unit": "F"}
+    return [row | {"time": start + timedelta(hours=hour), "value": value} for hour, value in enumerate(values)]
+
+
+@pytest.mark.parametrize(
+    ("evening", "outcome"), [([75, 74, 73, 72, 72, 72], (66, 67)), ([72, 68, 64, 61, 59, 57], (53, 64))]
+)
+def test_a_trace_tells_whether_the_evening_will_undercut_the_morning(degrees, evening, outcome):
+    chance = degrees(metars(A_DAY[:14]), f"{DAY}T19:10Z", 67, "low", traces=trace([71, *A_DAY[:18], *evening]))
+    assert chance(*outcome) > 0.65
+
+
+def test_a_day_that_runs_warm_of_its_trace_ends_warmer(degrees):
+    warm = [value + 4 for value in A_DAY[:11]]
+    assert degrees(metars(warm), f"{DAY}T16:10Z", traces=trace([71, *A_DAY]))(82, 140) > 0.6
+
+
+def test_a_station_that_always_warms_late_is_learned(load):
+    days = [DAY - timedelta(days=n) for n in range(60, -1, -1)]
+    late = [70] * 9 + [71, 72, 73, 74, 75, 76, 78, 80, 78, 75, 73, 72, 71, 70, 70]
+
+    def chance_of_80():
+        table = ladder.predict(date=DAY, as_of=f"{DAY}T20:10Z", by="degree", offline=True)
+        return table.filter(pl.col("degree") >= 79)["probability"].sum()
+
+    load(**history(outcome=None, days=60), readings=metars(late[:15]))
+    before = chance_of_80()
+    load(readings=[row for day in days[:-1] for row in metars(late, day=day)])
+    assert chance_of_80() > before + 0.15

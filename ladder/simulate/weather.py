@@ -1,8 +1,8 @@
 """Simulated weather, models and temperature ladders. It supports no claim of skill."""
 
 import zlib
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from datetime import date, timedelta
 
 import numpy as np
@@ -18,6 +18,7 @@ from ladder.support.arrays import Floats
 
 HOUR = timedelta(hours=1)
 PUBLICATION_DELAY = 7 * HOUR
+TRACE_ERROR = 3.0
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,18 @@ class Weather:
     run_hours: Sequence[int] = (-12,)  # from the date's midnight UTC
     quote_hours: Sequence[int] = (5,)  # after the ladder opens
     readings: bool = False
+    trace_hours: Mapping[str, Sequence[int]] = field(default_factory=dict)  # by model: the steps of its four runs a day
 
     def tables(self, catalog: Catalog) -> Iterator[tuple[str, pl.DataFrame]]:
         """Rows for the store by table name, a station at a time."""
         for station in self.stations:
             random = np.random.default_rng([self.seed, zlib.crc32(station.encode())])
             by_quantity = self._days(catalog, station, random)
+            hours = _hourly_readings(by_quantity["high"], by_quantity["low"])
             if self.readings:
-                yield "readings", _hourly_readings(by_quantity["high"], by_quantity["low"])
+                yield "readings", hours
+            for index, (model, steps) in enumerate(self.trace_hours.items()):
+                yield "traces", _traces(hours, model, steps, np.random.default_rng([self.seed, index]))
             for quantity, days in by_quantity.items():
                 yield "observations", days.with_columns(source=pl.lit("cli"))
                 yield "forecasts", self._forecasts(catalog, days, random)
@@ -153,6 +158,28 @@ def _hourly_readings(highs: pl.DataFrame, lows: pl.DataFrame) -> pl.DataFrame:
             time=pl.col("day_end") + pl.duration(hours=pl.col("hour") - 24),
             value=(pl.col("low") + pl.col("share") * (pl.col("value") - pl.col("low"))).round(),
         )
+    )
+
+
+def _traces(hours: pl.DataFrame, model: str, steps: Sequence[int], random: np.random.Generator) -> pl.DataFrame:
+    """The readings, with an error that each run keeps throughout, and more at each hour."""
+    starts = hours.filter(pl.col("time").dt.hour() % 6 == 0)["time"]
+    runs = pl.DataFrame({"run_time": starts, "error": random.normal(scale=TRACE_ERROR, size=len(starts))})
+    points = runs.join(pl.DataFrame({"step": steps}), how="cross").with_columns(
+        time=pl.col("run_time") + pl.duration(hours="step")
+    )
+    points = points.join(hours, on="time", maintain_order="left")
+    value = (pl.col("value") + pl.col("error") + random.normal(size=points.height)).round()
+    return points.with_columns(
+        model=pl.lit(model),
+        feed=pl.lit("simulated"),
+        value=value,
+        spread=2.0,
+        dew_point=value - 10,
+        cloud=pl.Series(random.integers(0, 100, points.height)),
+        wind_speed=7.0,
+        wind_direction=220.0,
+        available_at=pl.col("run_time") + HOUR,
     )
 
 

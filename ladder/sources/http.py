@@ -28,7 +28,7 @@ LONGEST_WAIT_SECONDS = 30
 MAX_REPLY_BYTES = 100 * 2**20
 TIMEOUTS_PER_REPLY = 10  # a reply that only drips is given up after this many timeouts' worth
 FAILURES_BEFORE_GIVING_UP = 3
-THROTTLED_SECONDS = 120
+THROTTLED_SECONDS, THROTTLED_AGAIN_SECONDS = 120, 20  # how long a request waits; and if the one before it failed
 MOST_REDIRECTS = 3
 NO_SUCH_RUN, REFUSAL_BYTES = re.compile(rb"run is not available|modelRunUnavailable"), 500  # Open-Meteo's words
 
@@ -153,9 +153,10 @@ class Http:
         with pace.slots:
             if base in self._given_up:
                 raise self._given_up[base]
+            patience = THROTTLED_AGAIN_SECONDS if self._failures[base] else THROTTLED_SECONDS
             try:
                 reply = stamina.RetryingCaller(attempts=ATTEMPTS, timeout=None, wait_initial=1.0)(
-                    again, self._patiently, pace, request, cost
+                    again, self._patiently, pace, request, cost, patience
                 )
             except (_Passing, Unreachable) as error:
                 self._failures[base] += 1
@@ -165,7 +166,7 @@ class Http:
         self._failures[base] = 0
         return reply
 
-    def _patiently(self, pace: Pace, request: httpx.Request, cost: float) -> Reply:
+    def _patiently(self, pace: Pace, request: httpx.Request, cost: float, patience: float) -> Reply:
         """Slows down for as long as the service asks, up to a limit."""
         waited = 0.0
         while True:
@@ -175,7 +176,7 @@ class Http:
                 return self._attempt(request, pace.service.timeout)
             except _Throttled as error:
                 waited += pace.slow_down(cost, waited, error.wait)
-                if waited > THROTTLED_SECONDS:
+                if waited > patience:
                     raise
 
     def _attempt(self, request: httpx.Request, timeout: float) -> Reply:

@@ -17,6 +17,10 @@ INDEX_READ_BYTES, READ_AHEAD_BYTES = 200, 32_768  # a read this small is of the 
 LARGEST_READ_BYTES = 2**20
 
 
+class Mismatch(SourceError):
+    """A file came whole, and is not as described."""
+
+
 @dataclass(frozen=True)
 class Series:
     run: datetime
@@ -96,4 +100,4 @@ def read_series(http: Http, service: str, path: str, shape: tuple[int, int], cel
                 ranges.modified,
             )
     except (RuntimeError, ValueError, TypeError, OSError, OverflowError) as error:
-        raise ranges.error or SourceError(f"{path} cannot be used: {error}") from error
+        raise ranges.error or Mismatch(f"{path} cannot be used: {error}") from error

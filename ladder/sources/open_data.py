@@ -11,10 +11,10 @@ import polars as pl
 
 from ladder.catalog.normals import rough_normal
 from ladder.sources.grids import HRRR, Grid, Octahedral, Regular
-from ladder.sources.http import NotPublished, Reply, SourceError
+from ladder.sources.http import NotPublished, Reply
 from ladder.sources.jobs import DAY, HOUR, Context, Span, hours_kept, load_library
 from ladder.sources.models import OPEN_DATA_DAYS, SYNOPTIC, WeatherModel
-from ladder.sources.om_file import Series, read_series
+from ladder.sources.om_file import Mismatch, Series, read_series
 from ladder.sources.runs import PublishedLater, RunReader
 from ladder.store.tables import NUMBER, TEXT, TIME
 from ladder.support import clock
@@ -28,6 +28,7 @@ ARCHIVES: dict[str, tuple[str, Grid, int, int]] = {
     "hrrr": ("ncep_hrrr_conus", HRRR, 48, 18),
 }
 BYTES_PER_STATION = 8_500
+LEAST_BYTES = 100_000  # a few stations share no reads of the index
 POSSIBLE_CELSIUS = (-62.0, 60.0)
 LARGEST_HOURLY_CHANGE = 25.0  # °C
 # A grid that is read in the wrong order gives the stations other places' weather.
@@ -42,7 +43,7 @@ class OpenData(RunReader):
     def __init__(self, context: Context, model: WeatherModel) -> None:
         super().__init__(context, model)
         self.folder, self.grid, self._longer, self._shorter = ARCHIVES[model.name]
-        self._mismatch: SourceError | None = None
+        self._mismatch: Mismatch | None = None
 
     def last_step(self, run: datetime) -> int:
         return self._shorter if run.hour not in (SYNOPTIC if self.model.renewed_every else (0, 12)) else self._longer
@@ -51,7 +52,7 @@ class OpenData(RunReader):
         return Span(f"{hours_kept(day, run)} hours {self.places_key}", run, run + HOUR)
 
     def size(self, day: date, run: datetime) -> float:
-        return BYTES_PER_STATION * len(self.stations)
+        return max(BYTES_PER_STATION * len(self.stations), LEAST_BYTES)
 
     def is_missed(self, run: datetime) -> bool:
         """The archive has gaps, which nobody can mend."""
@@ -66,10 +67,15 @@ class OpenData(RunReader):
         if read_at < min(published, self.context.now):
             raise PublishedLater(published)
         cells = [self.grid.cell(each.latitude, each.longitude) for each in self.stations.values()]
-        series = read_series(http, self.service, f"{folder}/temperature_2m.om", self.grid.shape, cells)
-        if fault := self._fault(series, run, published):
-            self._mismatch = SourceError(f"{folder}/temperature_2m.om cannot be used: {fault}")
-            raise self._mismatch
+        path = f"{folder}/temperature_2m.om"
+        try:
+            series = read_series(http, self.service, path, self.grid.shape, cells)
+            if fault := self._fault(series, run, published):
+                raise Mismatch(f"{path} cannot be used: {fault}")
+        except Mismatch as error:
+            if run > self.context.now - GAPS_ARE_USUAL_AFTER:  # one bad file of the past says nothing of today's
+                self._mismatch = error
+            raise
         if series.times[-1] < max(each.day_end(day) for each in self.stations.values()):
             raise NotPublished("only the start of the run is out")
         missed_at = self.context.coverage.missed_at(self.model.source, run.isoformat())

@@ -5,7 +5,7 @@ from datetime import date, timedelta
 import numpy as np
 
 from ladder.entries.forecast import Forecast
-from ladder.sources.models import BY_FEED, WeatherModel
+from ladder.sources.models import BY_FEED, OPEN_DATA, WeatherModel
 from ladder.support.arrays import Ints
 from ladder.support.clock import midnight
 from ladder.tasks.weather.panel import WeatherPanel
@@ -21,7 +21,7 @@ def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints)
     days, which = np.unique(rows // panel.width, return_inverse=True)
     inputs = [(index, BY_FEED[each]) for index, each in enumerate(runs.models_and_feeds) if each in BY_FEED]
     for name in dict.fromkeys(model.name for _, model in inputs):
-        is_present, is_fresh, is_usual = np.zeros((3, len(rows)), bool)
+        is_present, is_fresh, is_late, is_usual = np.zeros((4, len(rows)), bool)
         for index, model in (each for each in inputs if each[1].name == name):
             numbers = runs.own_numbers(index)
             published = panel.on_grid(runs.cell[numbers], runs.published[numbers])
@@ -30,7 +30,9 @@ def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints)
             is_present |= np.isfinite(published.ravel()[rows])
             due = np.array([_fresh_from(model, panel, day) for day in panel.dates.gather(days)])
             is_fresh |= published.ravel()[rows] >= due[which]
-        forecast = forecast.cautioning(Reason.FALLBACK_RUN, is_present & ~is_fresh, name)
+            if not (model.is_repeated or model.feed == OPEN_DATA):  # no other feed has its runs as soon
+                is_late |= published.ravel()[rows] < due[which]
+        forecast = forecast.cautioning(Reason.FALLBACK_RUN, is_late | (is_present & ~is_fresh), name)
         forecast = forecast.cautioning(Reason.DROPPED_OUT, ~is_present & is_usual, name)
     return forecast
 
