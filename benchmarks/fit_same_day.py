@@ -28,7 +28,8 @@ from ladder.tasks.weather.so_far import so_far
 HOUR = timedelta(hours=1)
 RUN_AGES = (0 * HOUR, 10 * HOUR, 0 * HOUR)
 SMOOTHING, SHRINKING = 100.0, 30.0  # penalties on a coefficient's change between knots, and on its distance from START
-FIRMNESS = {"models' shift": 10, "models' width": 10}  # the blend is calibrated already
+# Some are held more firmly, since the blend is calibrated already.
+FIRMNESS = {("models' shift", "constant"): 10, ("models' width", "constant"): 10, ("rise", "gap beyond the usual"): 100}
 START = {
     ("missed", "constant"): 0.3,
     ("missed width", "constant"): -0.5,
@@ -37,6 +38,7 @@ START = {
     ("rise width", "trace's usual error"): 0.5,
     ("models' odds", "surprise"): 0.5,
     ("rise", "gap to the models"): 0.5,
+    ("rise", "gap beyond the usual"): (1, 1, 0.9, 0.6, 0.2, 0, 0),
     ("rise", "models over the trace"): (1, 1, 0.8, 0.5, 0.3, 0, 0),
     ("rise width", "models' width"): (1, 1, 1, 0.7, 0.3, 0, 0),
 }
@@ -85,7 +87,7 @@ def fit(day, outcome, form, quantity):
     changes = np.diff(np.eye(len(KNOTS)), axis=0)
     # A predictor of a large size is held as firmly as one of size 1.
     sizes = [max(np.mean(predictors[term][name] ** 2), 1) ** 0.5 for term, name in names]
-    firmness = [FIRMNESS.get(term, 0.1 if name == "constant" else 1) for term, name in names]
+    firmness = [FIRMNESS.get((term, name), 0.1 if name == "constant" else 1) for term, name in names]
     penalty = np.kron(
         np.diag(np.multiply(sizes, firmness)), SMOOTHING * changes.T @ changes + SHRINKING * np.eye(len(KNOTS))
     )

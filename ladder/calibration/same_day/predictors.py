@@ -10,7 +10,7 @@ from ladder.calibration.same_day.traces import USUAL_ERROR, TraceOutlook
 from ladder.calibration.shape import MEAN_SIZE
 from ladder.support.arrays import Bools, Floats, Ints, zero_filled
 
-USUAL_SCALE = 1.8
+USUAL_SCALE, USUAL_GAP = 1.8, 8.0
 HALF_CLOUD = 50.0
 LEAST_CHANCE = 1e-3  # limit
 MEDIAN_SHIFT = 1.6  # of a two-piece Student-t from its mode, in skew x scale x MEAN_SIZE
@@ -64,8 +64,9 @@ def without_a_trace(day: DaySoFar) -> dict[str, Named]:
         "missed width": {"constant": one, "peak at midnight": at_midnight},
         "rise": {
             "constant": one,
-            "gap to the models": gap,
-            "gap, if upward": gap.clip(0),
+            "gap to the models": np.minimum(gap, USUAL_GAP),
+            "gap, if upward": gap.clip(0, USUAL_GAP),
+            "gap beyond the usual": (gap - USUAL_GAP).clip(0),  # a desert's day is no likelier to fall short
             "fall from the floor": fallen,
             "trend": trend,
             "summer": day.summer,
