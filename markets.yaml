@@ -3,6 +3,7 @@
 fees:
   taker_rate: "0.07"   # the fee is taker_rate x multiplier x contracts x price x (1 - price)
   rounding: "0.0001"   # per order, upward. Customers of a broker pay to the cent: "0.01"
+  maker_shares: {high: 0, low: 0, close: 0.25}   # of the taker's fee. Some series charge makers, so prices are taken to
 
 # Each series is also known without its KX prefix, which tickers lacked before late 2024.
 temperature:

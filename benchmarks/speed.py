@@ -95,6 +95,30 @@ def show(name, cost, yardstick, target=""):
     )
 
 
+LOOK = f"""
+import time, datetime as dt, polars as pl, sys
+from ladder.pipelines.predict import Request
+from ladder.pipelines.workspace import open_workspace
+from ladder.report.watching import Watch
+from ladder.store.append import append_named
+from ladder.tasks.task import Selection
+for minutes in range(4):
+    read = dt.datetime.fromisoformat("{LAST}T18:30Z") + dt.timedelta(minutes=minutes)
+    with open_workspace() as workspace:
+        reading = {{"station": ["KNYC"], "time": [read], "value": [40.0], "available_at": [read]}}
+        append_named(workspace.store, "readings", pl.DataFrame(reading).with_columns(raw=pl.lit(str(time.time()))))
+    started = time.perf_counter()
+    Watch("weather", Selection(), Request("today", read, is_recorded=False), True, "benchmark").look(lambda event: None)
+    open(sys.argv[1], "a").write(f"{{time.perf_counter() - started}} ")
+"""
+
+
+def look_again(home, scratch):
+    """In a process that has looked before, as a watch has."""
+    cost = run(sys.executable, "-c", LOOK, scratch / "looks", LADDER_HOME=home)
+    return cost._replace(seconds=float(np.median(np.loadtxt(scratch / "looks")[1:])))
+
+
 def commands(scratch):
     full, small = store("full", full=True), store("small", stations=2, years=0.25)
     light = timed(sys.executable, "-c", "import typer, rich", times=11)
@@ -109,6 +133,7 @@ def commands(scratch):
     traced = store("traced", full=True, trace_hours=GUIDANCE_STEPS)
     for name, read in (("predict, with traces", ()), ("the same, on the day", ("--as-of", f"{LAST}T18:30Z"))):
         show(name, timed(LADDER, *predict, *read, home=traced, times=5), heavy, "target 5, and 500 MB")
+    show("a watch's look after a new reading", look_again(traced, scratch), heavy, "target 3")
     print(f"the traces take {(megabytes(traced) - megabytes(full)):.0f} MB, with their cache; target 1,000")
     ragged = ragged_store()
     show("predict, ragged store", timed(LADDER, *predict, home=ragged, times=5), heavy)

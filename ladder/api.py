@@ -3,12 +3,13 @@
 import datetime as dt
 import warnings
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ladder.importing.positions import read_positions
+from ladder.importing.positions import TICKER_DATE, read_positions
 from ladder.pipelines.predict import Prediction, Request, run_predict
 from ladder.pipelines.workspace import open_workspace
 from ladder.support import clock
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 def prediction(
     task: str = "weather",
     *,
-    date: str | dt.date = "tomorrow",
+    date: str | dt.date | None = None,
     as_of: str | dt.datetime | None = None,
     subject: Names = None,
     quantity: str | None = None,
@@ -38,12 +39,19 @@ def prediction(
     max_stake: float | None = None,
     min_edge: float | None = None,
     quotes: bool = True,
+    since: str | dt.datetime | None = None,
     explains: bool = False,
+    draws: bool = False,
+    is_a_look: bool = False,
     show_provisional: Callable[[Prediction], None] | None = None,
     offline: bool = False,
     home: str | Path | None = None,
 ) -> Prediction:
-    """Everything that `ladder predict` can show. With `explains`, also what moved each forecast."""
+    """Everything that `ladder predict` can show.
+
+    With `explains`, also what moved each forecast, and with `draws` each day's hours. The date is by default tomorrow,
+    or that of a ticker given as the subject.
+    """
     moment = clock.parse_time(as_of, "--as-of") if as_of else None
     with open_workspace(home) as workspace:
         chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed), offline=offline)
@@ -55,9 +63,21 @@ def prediction(
             "positions": read_positions(Path(positions)) if positions else None,
         }
         sizing = _sizing(chosen, by, quotes, {name: value for name, value in given.items() if value is not None})
-        return run_predict(
-            workspace.store, chosen, Request(date, moment, entry, quotes, sizing, by, explains, show_provisional)
-        )
+        request = Request(date or _default_date(chosen), moment, entry, quotes, sizing, by, explains, draws)
+        if since:
+            request = replace(
+                request, since="last" if str(since).lower() == "last" else clock.parse_time(since, "--since")
+            )
+        request = replace(request, is_a_look=is_a_look or bool(since), show_provisional=show_provisional)
+        return run_predict(workspace.store, chosen, request)
+
+
+def _default_date(task: Task) -> str | dt.date:
+    tickers = pl.DataFrame({"ticker": [each.upper() for each in task.selection.subjects]}, {"ticker": pl.String})
+    days = tickers.select(TICKER_DATE.drop_nulls().unique()).to_series()
+    if len(days) > 1 and task.has_ladders:
+        raise InputError("The tickers are of several dates. Give --date, such as --date open.")
+    return days[0] if len(days) and task.has_ladders else "tomorrow"
 
 
 def _sizing(task: Task, by: str, quotes: bool, given: dict[str, Any]) -> Sizing:

@@ -2,6 +2,7 @@
 
 from decimal import Decimal
 from functools import cached_property
+from typing import Annotated
 
 from pydantic import Field
 
@@ -13,6 +14,7 @@ from ladder.support.specs import Lower, Spec, Upper
 class Fees(Spec):
     taker_rate: Decimal = Field(ge=0, le=1)
     rounding: Decimal = Field(gt=0, le=1)
+    maker_shares: dict[Lower, Annotated[float, Field(ge=0, le=1)]]
 
 
 class TemperatureSeries(Spec):
@@ -40,3 +42,26 @@ class Catalog(Spec):
     def spellings(self) -> dict[str, str]:
         """The current ticker for each spelling of a series."""
         return {name: ticker for ticker in self.series for name in (ticker, ticker.removeprefix("KX"))}
+
+    @cached_property
+    def names(self) -> dict[str, str]:
+        """Each subject as people say it. A city's name goes, alone, to the first of its stations."""
+        names = {key: underlying.name or key for key, underlying in self.underlyings.items()}
+        for key, station in self.stations.items():
+            city = station.name.split(" (")[0]
+            names[key] = next((each for each in (city, station.name) if each and each not in names.values()), key)
+        return names
+
+    def subject_called(self, text: str) -> tuple[str, str | None] | None:
+        """The subject that a name, a station's letters or a ticker stands for, and a ticker's quantity."""
+        if series := self.spellings.get(text.upper().split("-")[0]):
+            return self.series[series]
+        short = {key[1:]: key for key in self.stations if key.startswith("K")}
+        full = {station.name: key for key, station in self.stations.items()}
+        called = short | full | {name: key for key, name in self.names.items()}
+        found = {_letters(name): key for name, key in called.items() if name}.get(_letters(text))
+        return (found, None) if found else None
+
+
+def _letters(name: str) -> str:
+    return "".join(filter(str.isalnum, name.casefold()))

@@ -10,7 +10,21 @@ from typing import Annotated, Any
 
 import typer
 
-from ladder.cli import backtest, demo, export, fetch, import_, predict, reproduce, seal, status, train, undo
+from ladder.cli import (
+    backtest,
+    demo,
+    export,
+    fetch,
+    import_,
+    positions,
+    predict,
+    reproduce,
+    seal,
+    status,
+    train,
+    undo,
+    watch,
+)
 from ladder.cli.command import StrictCommand
 from ladder.support import progress
 from ladder.support.errors import LadderError
@@ -26,6 +40,8 @@ app = typer.Typer(
 )
 COMMANDS: dict[str, Callable[..., None]] = {
     "predict": predict.predict,
+    "watch": watch.watch,
+    "positions": positions.positions,
     "backtest": backtest.backtest,
     "fetch": fetch.fetch,
     "status": status.status,

@@ -47,6 +47,7 @@ def backtest(
     out: Annotated[
         Path | None, Option(metavar="DIR", help="Write scores.csv, leaderboard.csv, orders.csv and report.html.")
     ] = None,
+    full: Annotated[bool, Option("--full", help="Print every entry and table, as the report has them.")] = False,
     offline: Offline = False,
 ) -> None:
     """Walk forward over past dates, and score every entry against the outcome and the market."""
@@ -71,7 +72,7 @@ def backtest(
     extras |= {f"by {by}": result.split(by, *pairs) for by in split or ()}
     if out:
         write_backtest(result, Path(str(out).replace("{task}", task)), extras)
-    show_backtest(result, extras)
+    show_backtest(result, extras, in_full=full or bool(entry))
 
 
 def _pair(text: str) -> tuple[str, str]:
@@ -81,7 +82,9 @@ def _pair(text: str) -> tuple[str, str]:
     return names[0], names[1]
 
 
-def show_backtest(result: "Backtest", extras: "Tables", verdicts: Sequence["Grid"] = ()) -> None:
+def show_backtest(
+    result: "Backtest", extras: "Tables", verdicts: Sequence["Grid"] = (), *, in_full: bool = True
+) -> None:
     from ladder.report import backtest as grids
     from ladder.report import cases
     from ladder.report.terminal import show
@@ -90,10 +93,10 @@ def show_backtest(result: "Backtest", extras: "Tables", verdicts: Sequence["Grid
         *grids.warnings(result),
         f"{grids.heading(result)}\n{grids.verdict(result)}",
         *verdicts,
-        *grids.skill(result),
-        *grids.market(result),
+        *grids.skill(result, in_full=in_full),
+        *grids.market(result, in_full=in_full),
         *starmap(grids.comparison, extras.items()),
-        *cases.omissions(result, cases.MOST_LISTED),
+        *(cases.omissions(result, cases.MOST_LISTED) if in_full else [cases.omissions_in_brief(result)]),
     )
 
 
@@ -102,7 +105,7 @@ def write_backtest(
 ) -> None:
     from ladder.importing.tabular import write_table
     from ladder.report import backtest as grids
-    from ladder.report.page import write_report
+    from ladder.report.backtest_page import write_report
     from ladder.report.terminal import say
 
     tables = {

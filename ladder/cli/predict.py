@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Literal
 from typer import Option
 
 from ladder.cli.ending import finish
-from ladder.cli.options import Feeds, Models, Offline, Quantity, Subjects, TaskName
+from ladder.cli.options import AsOf, Bankroll, Feeds, Form, Models, Offline, Positions, Quantity, Subjects, TaskName
 from ladder.support.errors import InputError
 
 if TYPE_CHECKING:
@@ -19,14 +19,11 @@ if TYPE_CHECKING:
 def predict(
     task: TaskName = "weather",
     date: Annotated[
-        str, Option(metavar="D", help="A date, today, tomorrow, or open for all now trading.")
-    ] = "tomorrow",
-    as_of: Annotated[
-        str | None,
-        Option(
-            metavar="TIME",
-            help="The read, in UTC. By default now, or the standard read of a day that has ended.",
-        ),
+        str | None, Option(metavar="D", help="A date, today, tomorrow (the default), or open for all now trading.")
+    ] = None,
+    as_of: AsOf = None,
+    since: Annotated[
+        str | None, Option(metavar="TIME", help="Show what changed since a time, or your last look: last.")
     ] = None,
     subject: Subjects = None,
     quantity: Quantity = None,
@@ -34,17 +31,13 @@ def predict(
     by: Annotated[Literal["bucket", "degree"], Option(help="A row per rung, or per whole degree.")] = "bucket",
     model: Models = None,
     feed: Feeds = None,
-    form: Annotated[
-        Literal["table", "csv", "json"] | None, Option("--format", help="How to print it. By default a table.")
-    ] = None,
+    form: Form = None,
     out: Annotated[
         str | None,
         Option(metavar="PATH", help="Write a .csv, .json, .parquet or .html file. May hold {date}, {task}, {as_of}."),
     ] = None,
-    bankroll: Annotated[float | None, Option(metavar="DOLLARS", help="Size the orders for this bankroll.")] = None,
-    positions: Annotated[
-        Path | None, Option(metavar="FILE", help="What you hold: ticker, side, contracts, price.")
-    ] = None,
+    bankroll: Bankroll = None,
+    positions: Positions = None,
     kelly: Annotated[
         float | None, Option(metavar="SHARE", help="The fraction of Kelly's stake. By default 0.25.")
     ] = None,
@@ -76,6 +69,9 @@ def predict(
         by=by,
         explains=bool(subject) and form in (None, "table"),
         show_provisional=partial(_show_provisional, in_full=bool(subject)) if is_watched else None,
+        since=since,
+        draws=bool(out and out.lower().endswith(".html")),
+        is_a_look=form == "table" or not (form or out),
         model=model,
         feed=feed,
         offline=offline,

@@ -126,7 +126,12 @@ def score(
     with _opened(path, verify_for="score", offline=offline) as (store, task, sealed):
         scored = score.score(store, task, sealed)
     result, folder, verdicts = scored.backtest, out or sealed.folder / "results", grids.hypotheses(scored.hypotheses)
-    parts = [verdicts, *grids.skill(result), *grids.market(result), *cases.omissions(result)]
+    parts = [
+        verdicts,
+        *grids.skill(result, in_full=True),
+        *grids.market(result, in_full=True),
+        *cases.omissions(result),
+    ]
     title = f"Sealed round {sealed.folder.name}"
     write_text(folder / "LEADERBOARD.md", as_markdown(title, [*grids.warnings(result), grids.heading(result)], parts))
     write_backtest(result, folder, {}, [verdicts], title)

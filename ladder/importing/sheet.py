@@ -68,6 +68,7 @@ class Header:
 
     columns: Collection[str]
     aliases: Mapping[str, str]
+    lists: Sequence[str] = ()  # the keys under which a JSON object may hold the rows
 
     def names(self, written: Sequence[str]) -> list[str]:
         plain, aliases = [plain_name(name) for name in written], self.aliases
@@ -119,6 +120,11 @@ def _read_parquet(path: Path, header: Header) -> Iterator[Sheet]:
 def _read_json(path: Path, header: Header) -> Iterator[Sheet]:
     """A list of records, as `ladder export` writes."""
     rows = pl.read_json(read_text(path).encode(), infer_schema_length=None)
+    if key := next((each for each in header.lists if each in rows.columns), None):
+        if "cursor" in rows.columns and rows["cursor"][-1]:
+            raise InputError(f"{path} has a cursor, so more pages follow. Save them all, as a list, in one file.")
+        listed = rows[key].explode().drop_nulls()
+        rows = listed.struct.unnest() if len(listed) else pl.DataFrame()
     yield _of_frame(path, rows if rows.width else pl.DataFrame(schema=list(header.columns)), header)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ladder.calibration.distributions import bucket_probabilities, whole_number_edges
+from ladder.catalog import Fees
 from ladder.entries.entry import Entry, Forecaster
 from ladder.entries.forecast import Caution, Forecast, flags_at
 from ladder.market.books import FRESH_QUOTE
@@ -18,13 +19,17 @@ from ladder.support.arrays import Ints
 from ladder.tasks.display import Display
 from ladder.trading.orders import IS_ORDER, Decision
 from ladder.trading.positions import worst_case_loss
+from ladder.trading.resting import resting_prices
+from ladder.trading.sizing import Sizing
 
 KEY = ["date", "subject", "quantity", "as_of", "entry"]
 RUNG_COLUMNS = [
     "ticker", "label", "lower", "upper", "probability", "model_probability", "yes_bid", "yes_ask", "quote_time",
     "close_time", "side", "limit_price", "fee", "edge", "contracts",
 ]  # fmt: skip
-BUCKET_COLUMNS = [*KEY, *RUNG_COLUMNS, "note", "worst_case_loss"]
+BUCKET_COLUMNS = [*KEY, *RUNG_COLUMNS, "note", "worst_case_loss", "so_far", "latest_reading", "latest_reading_time"]
+BUCKET_COLUMNS += ["bid_up_to", "offer_from"]
+CHANGE_COLUMNS = ["probability_before", "moved_by_readings", "moved_by_runs", "moved_by_quotes"]
 DEGREE_COLUMNS = [*KEY, "degree", "probability", "note"]
 LEAST_DEGREE_CHANCE = 1e-6
 LARGE_DISAGREEMENT = 0.3  # between the model and an old quote
@@ -41,12 +46,15 @@ class Outlook:
     cases: pl.DataFrame  # with each one's median and 80% range
     evidence: pl.DataFrame
     decision: Decision
-    is_sized: bool
+    sizing: Sizing
+    fees: Fees
+    hours: pl.DataFrame | None = None  # what there is to draw
+    changes: pl.DataFrame | None = None  # of each of the `rungs`, since some moment
     drivers: pl.DataFrame | None = None  # what moved the model's forecasts, where it can say
 
     @classmethod
     def of(
-        cls, forecaster: Forecaster, rows: Ints, entry: Entry, decision: Decision, display: Display, is_sized: bool
+        cls, forecaster: Forecaster, rows: Ints, entry: Entry, decision: Decision, display: Display, sizing: Sizing
     ) -> Self:
         forecast, model = forecaster.forecast(entry, rows), entry.pools or entry
         quantiles = display.rounded(forecast.on_ladders.quantiles(0.1, 0.5, 0.9))
@@ -57,8 +65,19 @@ class Outlook:
             entry=np.where(forecast.pooled, entry.name, model.name),
             is_pooled=forecast.pooled,
         )
+        cases = cases.join(display.progress(forecaster, rows), on="place", how="left", maintain_order="left")
         evidence = display.evidence(forecaster, rows)
-        return cls(display, entry, forecast, forecaster.forecast(model, rows), cases, evidence, decision, is_sized)
+        return cls(
+            display,
+            entry,
+            forecast,
+            forecaster.forecast(model, rows),
+            cases,
+            evidence,
+            decision,
+            sizing,
+            forecaster.panel.catalog.fees,
+        )
 
     @property
     def forecasts(self) -> dict[str, Forecast]:
@@ -66,10 +85,31 @@ class Outlook:
         return {self.entry.name: self.forecast, (self.entry.pools or self.entry).name: self.model_forecast}
 
     @cached_property
+    def intervals(self) -> pl.DataFrame:
+        """Of the `rungs`, as the forecast is cut."""
+        return self.rungs.select("place", lower="starts", upper="ends")
+
+    @cached_property
+    def shown_rungs(self) -> pl.DataFrame:
+        """With any changes, and with what the day so far has ruled out or not reached."""
+        is_out, is_beyond = self.display.out_and_beyond()
+        states = self.cases.select("place", "quantity", "so_far")
+        rungs = self.rungs.drop("quantity").join(states, on="place", maintain_order="left")
+        rungs = rungs.with_columns(is_out=is_out.fill_null(False), is_beyond=is_beyond.fill_null(False))
+        return rungs if self.changes is None else rungs.hstack(self.changes)
+
+    @cached_property
     def rungs(self) -> pl.DataFrame:
         """As they are shown, with stand-in buckets where no ladder is listed. `rung` numbers the listed ones."""
         listed = self.decision.rungs.with_row_index("rung").with_columns(is_order=IS_ORDER)
-        losses = {place: worst_case_loss(own) for (place,), own in listed.group_by("place")} if self.is_sized else {}
+        is_pooled = self.forecast.pooled[listed["place"].to_numpy()]
+        may_trade = ~pl.col("is_barred") & pl.col("quote_time").is_not_null() & is_pooled
+        listed = listed.hstack(
+            resting_prices(listed.with_columns(may_trade=may_trade), self.fees, self.sizing.min_edge)
+        )
+        losses = (
+            {place: worst_case_loss(own) for (place,), own in listed.group_by("place")} if self.sizing.bankroll else {}
+        )
         rungs = pl.concat([listed, self._stand_in_buckets()], how="diagonal")
         chances = {
             "probability": self.forecast.chances(rungs),
@@ -78,6 +118,8 @@ class Outlook:
         bounds = rungs.select(self.display.shown_bounds())
         return rungs.with_columns(
             *bounds,
+            pl.col("lower").alias("starts"),
+            pl.col("upper").alias("ends"),
             *pl.DataFrame(chances, nan_to_null=True),
             label=pl.Series([self.display.label(*each) for each in bounds.iter_rows()], dtype=pl.String),
             worst_case_loss=pl.col("place").replace_strict(losses, default=None, return_dtype=pl.Float64),
@@ -134,10 +176,11 @@ class Outlook:
 
     def buckets(self, remarks: Sequence[str]) -> pl.DataFrame:
         """`remarks` are notes on every row."""
-        rungs = self.rungs.select("place", "rung", *RUNG_COLUMNS, "worst_case_loss")
+        rungs = self.rungs.select("place", "rung", *RUNG_COLUMNS, "worst_case_loss", "bid_up_to", "offer_from")
+        rungs = rungs if self.changes is None else rungs.hstack(self.changes)
         table = self.cases.join(rungs, on="place", how="left", maintain_order="left_right")
         notes = [self._note(remarks, place, rung) for place, rung in table.select("place", "rung").iter_rows()]
-        return table.with_columns(note=pl.Series(notes, dtype=pl.String))
+        return table.with_columns(pl.col("so_far").cast(pl.Int64), note=pl.Series(notes, dtype=pl.String))
 
     def degrees(self, remarks: Sequence[str]) -> pl.DataFrame:
         """A row per whole degree, as far out as there is any chance worth a row."""

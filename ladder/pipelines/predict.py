@@ -7,14 +7,16 @@ from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime
 from functools import partial
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import polars as pl
 
 from ladder.entries.entry import Entry, Forecaster
-from ladder.pipelines.outlook import BUCKET_COLUMNS, DEGREE_COLUMNS, Outlook
-from ladder.pipelines.record import remember
+from ladder.pipelines.changes import with_changes
+from ladder.pipelines.outlook import BUCKET_COLUMNS, CHANGE_COLUMNS, DEGREE_COLUMNS, Outlook
+from ladder.pipelines.record import remember, with_past_misses
 from ladder.scoring.table import CASE
+from ladder.store import desk
 from ladder.store.database import Store
 from ladder.store.view import View, whole_store
 from ladder.support import clock
@@ -40,6 +42,10 @@ class Request:
     sizing: Sizing = field(default_factory=Sizing)
     by: str = "bucket"
     explains: bool = False
+    draws: bool = False
+    since: datetime | Literal["last"] | None = None
+    is_a_look: bool = False  # by the user, so that `since` can later start from it
+    is_recorded: bool = True
     show_provisional: Callable[["Prediction"], None] | None = None  # during a long download
 
 
@@ -51,12 +57,14 @@ class Prediction:
     failures: list[str]  # of downloads
     problems: list[str]  # all that is degraded, the failures included; any makes the exit status 3
     simulated: bool
+    since: datetime | None = None
 
     def table(self) -> pl.DataFrame:
         remarks = ["simulated", *self.failures] if self.simulated else self.failures
         columns, rows_of = (
             (DEGREE_COLUMNS, Outlook.degrees) if self.by == "degree" else (BUCKET_COLUMNS, Outlook.buckets)
         )
+        columns = [*columns, *CHANGE_COLUMNS] if self.since else columns
         parts = [rows_of(each, remarks).select(columns) for each in self.outlooks]
         return pl.concat(parts or [pl.DataFrame(schema=columns)]).sort(CASE, maintain_order=True)
 
@@ -82,17 +90,39 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
         failures = fetch_for_prediction(store, task, day, request.as_of, meanwhile)
     prediction, live = _predict(store, task, request, day, failures)
     try:
-        if store.is_writable:
+        if store.is_writable and request.is_recorded:
             remember(store, task, live)
+        if store.is_writable and request.is_a_look:
+            looks = {
+                key: read.isoformat()
+                for each in prediction.outlooks
+                for key, read in each.cases["subject", "as_of"].rows()
+            }
+            desk.memorise(store, _looks_scope(task, is_live=bool(live)), looks)
     except LadderError as error:
         prediction.problems.append(f"this forecast was not added to the record ({error})")
     return prediction
 
 
+def _looks_scope(task: Task, is_live: bool) -> str:
+    return f"looks {task.name} {'live' if is_live else 'replay'}"
+
+
+def _last_look(store: Store, task: Task, is_live: bool) -> datetime | None:
+    """The longest ago of the last looks at the subjects."""
+    looks = desk.recall(store, _looks_scope(task, is_live))
+    if times := [datetime.fromisoformat(looks[subject]) for subject in task.subjects if subject in looks]:
+        return min(times)
+    log.info("This is your first look, so nothing has changed yet.")
+    return None
+
+
 def _show_provisional(store: Store, task: Task, request: Request, day: str | date) -> None:
     if request.show_provisional:
         with suppress(LadderError):
-            request.show_provisional(_predict(store, task.afresh(), request, day, [], Reason.PROVISIONAL)[0])
+            request.show_provisional(
+                _predict(store, task.afresh(), replace(request, since=None), day, [], Reason.PROVISIONAL)[0]
+            )
 
 
 def _predict(
@@ -119,15 +149,30 @@ def _predict(
     books = [each.forecaster.market.books(each.rows) for each in shown]
     decisions = decide(list(zip(forecasts, books, strict=True)), request.sizing)
     outlooks = [
-        Outlook.of(each.forecaster, each.rows, entry, decision, task.display, request.sizing.bankroll is not None)
+        Outlook.of(each.forecaster, each.rows, entry, decision, task.display, request.sizing)
         for each, decision in zip(shown, decisions, strict=True)
     ]
 
-    if request.explains and (entry.pools or entry).name == task.leader:
+    if request.explains and (entry.pools or entry).name == task.leader and task.has_ladders:
         outlooks = [
-            replace(outlook, drivers=task.display.drivers(each.forecaster, each.rows))
+            replace(
+                with_past_misses(outlook, each.forecaster, each.rows),
+                drivers=task.display.drivers(each.forecaster, each.rows),
+            )
             for outlook, each in zip(outlooks, shown, strict=True)
         ]
+    if request.draws:
+        outlooks = [
+            replace(outlook, hours=task.display.hours(each.forecaster, each.rows))
+            for outlook, each in zip(outlooks, shown, strict=True)
+        ]
+    since = request.since
+    if since == "last":
+        reads = [min(outlook.cases["as_of"]) for outlook in outlooks]
+        last = _last_look(store, task, is_live=any(each.live for each in shown))
+        since = min([*reads, last] if last else reads, default=None)
+    if since:
+        outlooks = [with_changes(outlook, task, view, since) for outlook in outlooks]
 
     problems = [*failures, *(problem for each in outlooks for problem in each.problems())]
     present = {subject for each in outlooks for subject in each.cases["subject"]}
@@ -151,12 +196,14 @@ def _predict(
     if strays := sorted(set(request.sizing.positions["ticker"]) - set(rungs["ticker"])):
         log.info("Held, but not on a ladder shown, so counted only towards its date's stake: %s.", ", ".join(strays))
     live = [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.live]
-    return Prediction(task, request.by, outlooks, failures, problems, view.simulated), live
+    return Prediction(task, request.by, outlooks, failures, problems, view.simulated, since), live
 
 
 def _check(task: Task, request: Request) -> None:
     if request.by not in ("bucket", "degree"):
         raise InputError(f"--by {request.by!r}: choose bucket or degree.")
+    if request.since and (request.by == "degree" or not task.has_ladders):
+        raise InputError("--since compares the rungs of ladders. Leave it out for --by degree or questions.")
     if request.by == "degree" and not task.display.has_degrees:
         raise InputError("--by degree is for temperatures. Use --by bucket.")
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from datetime import timedelta
 
 import numpy as np
@@ -9,6 +10,7 @@ import polars as pl
 
 from ladder.calibration.records import from_records
 from ladder.catalog import Catalog
+from ladder.entries.entry import Forecaster
 from ladder.entries.forecast import Forecast
 from ladder.pipelines.outlook import Outlook
 from ladder.scoring.ladders import LadderScorer
@@ -18,9 +20,11 @@ from ladder.store.append import append
 from ladder.store.database import Store
 from ladder.store.tables import PREDICTIONS
 from ladder.store.view import View
+from ladder.support.arrays import Ints
 from ladder.tasks import tasks_with_ladders
 from ladder.tasks.task import Task
 
+PAST_SHOWN = timedelta(days=60)
 RECENT, EARLIER = timedelta(days=30), timedelta(days=120)
 FEWEST_LADDERS = 100
 COVERAGE_SLACK, SKILL_SLACK = 0.03, 0.02
@@ -90,3 +94,24 @@ def _scored(view: View, task: Task, remembered: pl.DataFrame) -> pl.DataFrame:
         .sort("available_at")
         .unique(CASE, keep="first")
     )
+
+
+def with_past_misses(outlook: Outlook, forecaster: Forecaster, rows: Ints) -> Outlook:
+    """Adds how the model has lately done on each case's subject, at the same lead: what a backtest would show."""
+    panel, model = forecaster.panel, outlook.entry.pools or outlook.entry
+    past = panel.with_past(rows, PAST_SHOWN)
+    truth = panel.truth(known_by=min(outlook.cases["as_of"]))
+    past = past[
+        np.isfinite(truth[past])
+        & panel.cases["subject"].gather(past).is_in(outlook.cases["subject"].implode()).to_numpy()
+    ]
+    misses = pl.DataFrame(schema={"subject": pl.String, "miss": pl.Float64, "held": pl.Boolean})
+    if len(past):
+        low, median, high = outlook.display.rounded(
+            forecaster.forecast(model, past).distribution.quantiles(0.1, 0.5, 0.9)
+        ).T
+        held = (low <= truth[past]) & (truth[past] <= high)
+        misses = panel.cases[past].select("subject", miss=np.abs(truth[past] - median), held=held).drop_nans("miss")
+    records = misses.group_by("subject").agg(past_days=pl.len(), past_miss=pl.mean("miss"), past_held=pl.sum("held"))
+    cases = outlook.cases.join(records, on="subject", how="left", maintain_order="left")
+    return replace(outlook, cases=cases.with_columns(pl.col("past_days", "past_miss").fill_null(0)))

@@ -11,6 +11,9 @@ from ladder.report.figures import SIMULATED, Row, number, with_interval
 from ladder.report.grid import Columns, Grid
 from ladder.trading.sizing import UNKNOWN_DEPTH
 
+# So that a default backtest fits a screen.
+MOST_ENTRIES, MOST_LACKING, MOST_AGAINST_THE_MARKET = 8, 3, 4
+
 
 def heading(result: Backtest) -> str:
     dates = result.scores["date"]
@@ -49,15 +52,11 @@ def hypotheses(table: pl.DataFrame) -> Grid:
     return Grid.of("Hypotheses", columns, table.iter_rows(named=True))
 
 
-def _coverage(row: Row) -> str:
-    return "" if row["coverage_80"] is None else " ".join(f"{100 * row[f'coverage_{n}']:2.0f}" for n in (50, 80, 90))
-
-
 def _gain(row: Row, other: str) -> str:
     return "" if row["entry"] == other else with_interval(row, f"gain_over_{other}")
 
 
-def skill(result: Backtest) -> list[Grid]:
+def skill(result: Backtest, *, in_full: bool) -> list[Grid]:
     board, leader = result.leaderboard.filter(pl.col("cases") > 0), result.lineup.leader
     baseline, second = result.lineup.references
 
@@ -65,7 +64,7 @@ def skill(result: Backtest) -> list[Grid]:
     spread: dict[str, Callable[[Row], object]] = (
         {">Brier [95%]": lambda row: with_interval(row, "rps", ".3f")}
         if is_yes_no
-        else {">RPS": lambda row: number(row["rps"]), ">50 80 90": _coverage}
+        else {">RPS": lambda row: number(row["rps"]), ">80% range held": lambda row: number(row["coverage_80"], ".0%")}
     )
 
     def columns(against: str) -> Columns:
@@ -74,41 +73,38 @@ def skill(result: Backtest) -> list[Grid]:
             ">cases": lambda row: f"{row['cases']:,}",
             ">log score": lambda row: number(row["log_score"]),
             f">vs {against} [95%]": partial(_gain, other=against),
-            f">vs {second[:4]}.": lambda row: (
-                "" if row["entry"] == second else number(row[f"gain_over_{second}"], "+.3f")
-            ),
+            f">vs {second}": lambda row: "" if row["entry"] == second else number(row[f"gain_over_{second}"], "+.3f"),
             **spread,
         }
 
-    steadiness: Columns = {
-        ">month": lambda row: number(row["month_share"], ".0%"),
-        ">no best": lambda row: number(row["gain_without_best_month"], "+.3f"),
-    }
     main = board.filter(table="main")
-    legend = "Higher log scores are better."
-    if is_yes_no:
-        steadiness = {}
-    else:
-        legend += " 50 80 90: coverage of those intervals, in percent."
-    if steadiness and main["month_share"].is_not_null().any():
-        legend += (
-            f" month: the share of the variance of the gain over {baseline} that the month explains."
-            " no best: that gain without its best month."
-        )
+    hidden = 0 if in_full else max(0, main.height - MOST_ENTRIES)
+    legend = "Higher log scores are better." + (f" {hidden} more entries score below these." if hidden else "")
+    first = Grid.of(
+        "Entries on the same cases", columns(baseline), main.head(main.height - hidden).rows(named=True), legend
+    )
+    lacking = board.filter(table="second")
     return [
-        Grid.of(
-            "Entries on the same cases",
-            {**columns(baseline), **steadiness},
-            main.iter_rows(named=True),
-            legend,
-        ),
+        first,
+        *([] if is_yes_no or not in_full else [_steadiness(main, baseline)]),
         Grid.of(
             f"Entries that lack some of those cases, each against {leader} on its own",
             columns(leader),
-            board.filter(table="second").iter_rows(named=True),
+            (lacking if in_full else lacking.head(MOST_LACKING)).iter_rows(named=True),
         ),
         _measures(board),
     ]
+
+
+def _steadiness(main: pl.DataFrame, baseline: str) -> Grid:
+    columns: Columns = {
+        "entry": lambda row: row["entry"],
+        **{f">{n}% range held": partial(lambda n, row: number(row[f"coverage_{n}"], ".0%"), n) for n in (50, 90)},
+        ">month explains": lambda row: number(row["month_share"], ".0%"),
+        ">gain without best month": lambda row: number(row["gain_without_best_month"], "+.3f"),
+    }
+    caption = f"The gain is that over {baseline}, and the month explains that share of its variance."
+    return Grid.of("How steady they are", columns, main.iter_rows(named=True), caption)
 
 
 def _measures(board: pl.DataFrame) -> Grid:
@@ -119,7 +115,7 @@ def _measures(board: pl.DataFrame) -> Grid:
     return Grid.of("Other measures", {"entry": lambda row: row["entry"], **cells}, rows)
 
 
-def market(result: Backtest) -> list[Grid]:
+def market(result: Backtest, *, in_full: bool) -> list[Grid]:
     board = result.leaderboard
     entry: Columns = {"entry": lambda row: row["entry"]}
     scores: Columns = {
@@ -152,8 +148,9 @@ def market(result: Backtest) -> list[Grid]:
         ">log score": lambda row: number(row["thin_ladder_log_score"]),
         ">market": lambda row: number(row["thin_market_log_score"]),
     }
-    quoted = board.filter(pl.col("ladders") > 0).rows(named=True)
-    return [
+    ranked = board.filter(pl.col("ladders") > 0).sort("gain_over_market", descending=True, nulls_last=True)
+    quoted = (ranked if in_full else ranked.head(MOST_AGAINST_THE_MARKET)).rows(named=True)
+    against, paper, ordered, *apart = [
         Grid.of("Against the market's bids, where all are at most an hour old", {**entry, **scores, **added}, quoted),
         Grid.of(
             "Paper profit, one contract a rung",
@@ -177,6 +174,7 @@ def market(result: Backtest) -> list[Grid]:
             board.filter(pl.col("thin_ladders") > 0).iter_rows(named=True),
         ),
     ]
+    return [against, paper, ordered, *apart] if in_full else [against, ordered]
 
 
 def comparison(title: str, table: pl.DataFrame) -> Grid:

@@ -83,3 +83,9 @@ def omissions(result: Backtest, most: int | None = None) -> list[Grid]:
             "These ladders are scored on what was paid. Entries learn from the observation.",
         ),
     ]
+
+
+def omissions_in_brief(result: Backtest) -> str:
+    left_out = result.left_out.filter(pl.col("entry").is_in([result.headliner, "all"]))["cases"].sum()
+    said = f"{result.headliner} lacks {left_out:,} cases. " if left_out else ""
+    return f"{said}--full, or the report of --out, has every entry and table, and all that was left out."

@@ -126,21 +126,3 @@ def heat_map(cells: pl.DataFrame, title: str, axis: str) -> Chart:
     axes.set(xticks=shown + 0.5, xticklabels=[months[index] for index in shown])
     axes.figure.colorbar(picture, location="bottom", label=axis, aspect=35)
     return _chart(axes, title, "Blue is a gain, and red a loss. Grey has no cases.")
-
-
-def ladder(rungs: pl.DataFrame, title: str, entry: str, caption: str) -> Chart:
-    """The rungs that anyone gives a chance, against their quotes."""
-    rungs = rungs.filter((pl.col("probability") >= 0.002) | (pl.col("yes_bid") > 0) | (pl.len() <= 12))
-    axes, places = _axes(1.0 + 0.24 * rungs.height), np.arange(rungs.height)
-    axes.barh(places, rungs["probability"] * 100, color=BLUE, height=0.66, label=entry[-28:])
-    for side, marker in (("bid", ">"), ("ask", "<")):
-        cents = rungs.select(
-            pl.when(pl.col(f"yes_{side}").is_between(0, 1, "none")).then(pl.col(f"yes_{side}") * 100)
-        ).to_series()
-        if cents.count():
-            axes.plot(cents.to_numpy(), places, marker, color=ORANGE, markeredgecolor="white", markersize=8, label=side)
-    axes.set(
-        yticks=places, yticklabels=rungs["label"], xlabel="chance in %, price in ¢", ylim=(rungs.height - 0.4, -0.6)
-    )
-    axes.legend(loc="lower right", bbox_to_anchor=(1, 1), ncols=3, borderaxespad=0)
-    return _chart(axes, title, caption)

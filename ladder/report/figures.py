@@ -1,8 +1,9 @@
 """How numbers are written, in the terminal and on pages."""
 
 from collections.abc import Mapping
-from datetime import timedelta
+from datetime import date, datetime, timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 Row = Mapping[str, Any]
 
@@ -33,3 +34,22 @@ def chance(probability: float | None) -> str:
     if probability is None:
         return ""
     return "<0.1%" if probability < 0.001 else ">99.9%" if probability > 0.999 else f"{probability:.1%}"
+
+
+def dollars(amount: float | None, *, signed: bool = False) -> str:
+    if amount is None:
+        return ""
+    sign = "-" if round(amount, 2) < 0 else "+" if signed else ""
+    return f"{sign}${abs(amount):,.2f}"
+
+
+def clock_time(moment: datetime, zone: ZoneInfo, *, with_zone: bool = False) -> str:
+    local = moment.astimezone(zone)
+    time = f"{local.hour % 12 or 12}:{local:%M} {'am' if local.hour < 12 else 'pm'}"
+    return f"{time} {local:%Z}" if with_zone else time
+
+
+def day_name(day: date, today: date) -> str:
+    """From the read's own today, which in a look at the past is not the user's. So the date is always there."""
+    near = {0: "today, ", 1: "tomorrow, "}.get((day - today).days, "")
+    return f"{near}{day:%a} {day.day} {day:%b %Y}"

@@ -1,7 +1,7 @@
 """A table of finished text, which the terminal, the HTML page and Markdown all draw."""
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ladder.report.figures import Row
@@ -21,6 +21,7 @@ class Grid:
     rows: list[list[str]]
     numeric: list[bool]
     caption: str = ""
+    links: Sequence[str] = ()  # on a page, where each row's first cell leads
 
     @classmethod
     def of(cls, title: str, columns: Columns, rows: Iterable[Row], caption: str = "") -> "Grid":
@@ -34,4 +35,5 @@ class Grid:
             [list(row) for row in zip(*cells.values(), strict=True)],
             [name.startswith(">") for name in cells],
             printable(caption),
+            [row.get("link", "") for row in rows],
         )

@@ -1,115 +1,51 @@
-"""Self-contained HTML pages: a backtest's report, and a prediction's ladders."""
+"""Self-contained HTML pages, and those of a prediction's ladders."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
-import numpy as np
-import polars as pl
 from jinja2 import Environment, PackageLoader
 
-from ladder.pipelines.backtest import Backtest
 from ladder.pipelines.predict import Prediction
-from ladder.report import backtest as grids
-from ladder.report import cases, charts, prediction
-from ladder.report.charts import Chart
+from ladder.report import day_chart, prediction, sentences
 from ladder.report.figures import SIMULATED
-from ladder.report.grid import Grid
+from ladder.report.ladder_case import Case, cases_of
+from ladder.support import clock
 from ladder.support.files import write_text
 
-MOST_SUBJECTS_DRAWN = 60
-MOST_LINES = 4
+REFRESH_SECONDS = 30
 
 
-def _write(path: Path, **content: object) -> None:
-    template = Environment(loader=PackageLoader("ladder.report"), autoescape=True).get_template("page.html")
-    write_text(path, template.render(content))
+def write_page(path: Path, template: str, **content: object) -> None:
+    environment = Environment(loader=PackageLoader("ladder.report"), autoescape=True)
+    write_text(path, environment.get_template(template).render(content))
 
 
-def write_report(
-    path: Path, result: Backtest, title: str, command: str, first: Sequence[Grid], later: Sequence[Grid]
-) -> None:
-    with charts.styled():
-        pictures = list(_backtest_charts(result))
-    main, *others = grids.skill(result)
-    tables = [
-        *others,
-        *grids.market(result),
-        *later,
-        cases.worst_misses(result),
-        *cases.omissions(result),
-        cases.coverage(result),
-    ]
-    _write(
-        path,
-        title=title,
-        warnings=grids.warnings(result),
-        verdict=grids.verdict(result),
-        first=[*first, main],
-        charts=pictures,
-        grids=tables,
-        command=command,
-    )
-
-
-def _backtest_charts(result: Backtest) -> Iterator[Chart]:
-    board, table, entry = result.leaderboard, result.table, result.headliner
-    baseline, main = result.lineup.references[0], board.filter(table="main")
-    if (ranked := main.filter(pl.col("entry") != baseline).drop_nulls(f"gain_over_{baseline}")).height:
-        yield charts.intervals(ranked, f"gain_over_{baseline}", f"Gain over {baseline}", "log score; higher is better")
-    if baseline != "market" and (quoted := main.drop_nulls("gain_over_market")).height:
-        yield charts.intervals(
-            quoted, "gain_over_market", "Gain over the market", "log score on the ladder; higher is better"
-        )
-    same = result.lineup.main_cases(table)
-    leading = list(dict.fromkeys([entry, *main.drop_nulls("log_score")["entry"]]))[:MOST_LINES]
-    if len(pit := result.scores.filter(entry=entry)["pit"].drop_nulls()):
-        yield charts.reliability({name: _reliability(table.column(name, "pit", same)) for name in leading})
-        yield charts.pit_histogram(pit, entry)
-    for other in dict.fromkeys([baseline, "market"]):
-        gains = {name: table.daily_totals(table.gain(name, other, same)) for name in leading if name != other}
-        if gains := {name: daily for name, daily in gains.items() if daily.height}:
-            yield charts.cumulative(gains, f"Cumulative gain over {other}", "sum of log score gains")
-    profits = {name: table.daily_totals(table.column(name, "pnl", table.sound_books(name, same))) for name in leading}
-    if profits := {name: daily for name, daily in profits.items() if daily.height}:
-        yield charts.cumulative(
-            profits, "Cumulative paper profit", "dollars", "One contract a rung, after fees, at fresh quotes."
-        )
-    cells = table.cases.with_columns(
-        table.months, gain=pl.Series(table.gain(entry, baseline), nan_to_null=True)
-    ).drop_nulls("gain")
-    if entry != baseline and 0 < cells["subject"].n_unique() <= MOST_SUBJECTS_DRAWN:
-        yield charts.heat_map(
-            cells.group_by("subject", "month").agg(pl.mean("gain")),
-            f"{entry} by subject and month",
-            f"gain over {baseline}",
-        )
-
-
-def _reliability(pit: np.ndarray) -> pl.DataFrame:
-    levels, pit = np.linspace(0.05, 0.95, 10), np.sort(pit[np.isfinite(pit)])
-    return pl.DataFrame({"forecast": levels, "observed": np.searchsorted(pit, levels) / max(len(pit), 1)})
-
-
-def write_ladders(path: Path, result: Prediction) -> None:
-    with charts.styled():
-        pictures = [
-            charts.ladder(
-                case.rungs,
-                "{subject} {quantity}, {date}".format(**case.facts),
-                case.facts["entry"],
-                prediction.quotes_line(case),
-            )
-            for case in prediction.cases_of(result)
-            if case.facts["median"] is not None
-        ]
+def write_ladders(path: Path, result: Prediction, **more: object) -> None:
     warnings = [f"Degraded: {problem}." for problem in result.problems]
-    if result.simulated:
-        warnings.insert(0, SIMULATED)
-    _write(
-        path,
-        title=f"{result.task.name.capitalize()} ladders",
-        warnings=warnings,
-        first=prediction.summary(result),
-        charts=pictures,
-        grids=[],
-    )
+    content = {
+        "title": f"{result.task.name.capitalize()} ladders",
+        "warnings": [SIMULATED, *warnings] if result.simulated else warnings,
+        "first": prediction.summary(result),
+        "ladders": [] if result.task.display.is_yes_no else [_ladder(case) for case in cases_of(result)],
+    }
+    write_page(path, "ladders.html", frame=day_chart, **content | more)
+
+
+def write_board(path: Path, result: Prediction | None, problems: Sequence[str], events: Sequence[str]) -> None:
+    """With no forecast, the old ladders go: they must not pass for live ones."""
+    board = {"refresh": REFRESH_SECONDS, "events": events, "verdict": f"Written at {clock.stamp(clock.now())}."}
+    if result:
+        write_ladders(path, result, **board)
+    else:
+        write_page(path, "page.html", title="No forecast", warnings=problems, **board)
+
+
+def _ladder(case: Case) -> dict[str, object]:
+    return {
+        "case": case,
+        "anchor": case.anchor,
+        "story": " ".join([sentences.day_so_far(case), sentences.expectation(case)]),
+        "chart": day_chart.day_chart(case),
+        "grid": prediction.rung_grid(case, "", with_bars=False),
+        "remarks": " ".join([prediction.remarks(case), *(f"{note[0].upper()}{note[1:]}." for note in case.notes)]),
+    }

@@ -1,49 +1,23 @@
 """A prediction as grids: its orders, and then a line for each case or each ladder in full."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from zoneinfo import ZoneInfo
 
 import polars as pl
 
-from ladder.pipelines.outlook import Outlook
 from ladder.pipelines.predict import Prediction
-from ladder.report.figures import Row, age, cents, chance, number
+from ladder.report import sentences
+from ladder.report.figures import Row, age, cents, chance, clock_time, day_name, number
 from ladder.report.grid import Columns, Grid
-from ladder.support.clock import stamp
+from ladder.report.ladder_case import Case, cases_of, order_text
 
-BAR_WIDTH = 30
+BAR_WIDTH = 16
+EXCHANGE_ZONE = ZoneInfo("America/New_York")
+LEAST_SHOWN_MOVE, LEAST_LISTED_CHANGE = 0.005, 0.05
+RESTING_ORDERS = "A bid or offer left in the book tends to fill just when it is wrong: no profit is claimed for one."
 LONGEST_QUESTION = 200
 LEAST_SHOWN_CHANCE = 0.001
 MOST_DRIVERS, LEAST_SHIFT, LEAST_WIDENING = 4, 0.05, 0.02
-
-
-@dataclass(frozen=True)
-class Case:
-    outlook: Outlook
-    facts: Row  # its row of `Outlook.cases`
-    rungs: pl.DataFrame
-    notes: list[str]
-
-    @property
-    def orders(self) -> pl.DataFrame:
-        return self.rungs.filter("is_order")
-
-    def written(self, name: str) -> str:
-        return "" if self.facts[name] is None else self.outlook.display.written(self.facts[name])
-
-
-def cases_of(prediction: Prediction) -> list[Case]:
-    cases = [case for outlook in prediction.outlooks for case in _cases(outlook)]
-    return sorted(cases, key=lambda case: (case.facts["date"], case.facts["subject"]))
-
-
-def _cases(outlook: Outlook) -> Iterator[Case]:
-    by_place = outlook.rungs.partition_by("place", as_dict=True)
-    for facts in outlook.cases.iter_rows(named=True):
-        place = facts["place"]
-        rungs = by_place.get((place,), outlook.rungs.clear())
-        reasons = dict.fromkeys(reason for rung in rungs["rung"] for reason in outlook.reasons(place, rung))
-        yield Case(outlook, facts, rungs, [*outlook.notes[place], *(f"no order: {reason}" for reason in reasons)])
 
 
 def _footnotes(cases: Sequence[Case]) -> tuple[list[str], list[str]]:
@@ -72,40 +46,38 @@ def _edge(rung: Row) -> str:
     return "" if rung["edge"] is None else f"{rung['edge'] * 100:+.1f}¢"
 
 
-def _order(rung: Row) -> str:
-    if not rung["is_order"]:
-        return ""
-    count = "" if rung["contracts"] is None else f"{rung['contracts']:,} "
-    return f"{count}{rung['side'].upper()} at {cents(rung['limit_price'])}"
+def _points(move: float | None) -> str:
+    return "" if move is None else f"{move * 100:+.0f}" if abs(move) >= LEAST_SHOWN_MOVE else "·"
 
 
 def orders(cases: Sequence[Case]) -> Grid:
     columns: Columns = {
-        "ticker": lambda row: row["ticker"],
-        "subject": lambda row: f"{row['subject']} {row['quantity']}",
+        "ladder": lambda row: row["case"].name,
         "rung": lambda row: row["label"],
-        "buy": _order,
+        "buy": order_text,
         ">chance of yes": lambda row: chance(row["probability"]),
         ">edge": _edge,
+        "ticker": lambda row: row["ticker"],
     }
     loss = sum(case.rungs["worst_case_loss"].first() or 0 for case in cases)  # type: ignore[misc]
     caption = f"Worst-case loss of all orders and holdings: ${loss:,.2f}." if loss else ""
-    return Grid.of("Orders", columns, (row for case in cases for row in case.orders.rows(named=True)), caption)
+    rows = (row | {"case": case, "link": case.anchor} for case in cases for row in case.orders.rows(named=True))
+    return Grid.of("Orders", columns, rows, caption)
 
 
-def _likeliest(case: Case) -> str:
-    if case.rungs["probability"].count() == 0:
-        return "no forecast"
-    best = case.rungs.sort("probability", descending=True, nulls_last=True).row(0, named=True)
-    return f"{best['label']} {best['probability']:.0%}"
+def _likeliest(case: Case) -> Row:
+    known = [
+        row
+        for row in case.rungs["label", "probability", "model_probability", "bid", "ask"].rows(named=True)
+        if row["probability"]
+    ]
+    return max(known, key=lambda row: row["probability"], default={"label": "no forecast", "probability": None})
 
 
-def _trades(case: Case) -> str:
-    if count := case.orders.height:
-        return f"{count} orders" if count > 1 else "1 order"
-    if case.rungs["quote_time"].count():
-        return "no trade"
-    return "no quotes" if case.rungs["ticker"].count() else ""
+def _price(rung: Row) -> str:
+    return (
+        "/".join(cents(rung.get(side)) or "-" for side in ("bid", "ask")) if rung.get("bid") or rung.get("ask") else ""
+    )
 
 
 def _questions(cases: Sequence[Case]) -> Grid:
@@ -133,53 +105,90 @@ def summary(prediction: Prediction) -> list[Grid]:
     if prediction.task.display.is_yes_no:
         return [_questions(cases)]
     columns: Columns = {
-        "subject": lambda row: row["subject"],
-        "of": lambda row: row["quantity"],
-        "entry": lambda row: row["entry"],
-        ">median": lambda row: row["case"].written("median"),
-        ">80% range": lambda row: " to ".join(filter(None, map(row["case"].written, ("low", "high")))),
-        ">likeliest rung": lambda row: _likeliest(row["case"]),
-        "trade": lambda row: _trades(row["case"]),
+        "ladder": lambda row: row["case"].name,
+        ">so far": lambda row: row["case"].span("so_far", "so_far_or").replace("° to ", "-"),
+        ">now": lambda row: row["case"].span("latest_from", "latest_or").replace("° to ", "-"),
+        ">80% range": lambda row: "" if row["has_begun"] else row["case"].span("low", "high"),
+        ">likeliest rung": lambda row: row["label"],
+        ">chance": lambda row: number(row["probability"], ".0%"),
+        ">model": lambda row: number(row["model_probability"], ".0%") if row["case"].facts["is_pooled"] else "",
+        ">market": _price,
+        "trade": lambda row: sentences.trades(row["case"]),
         "notes": lambda row: row["marks"],
     }
     marks, lines = _footnotes(cases)
+    zone = cases[0].zone if len({case.zone for case in cases}) == 1 else EXCHANGE_ZONE
     groups: dict[str, list[Row]] = {}
     for case, mark in zip(cases, marks, strict=True):
-        title = f"{case.facts['date']}, as of {stamp(case.facts['as_of'])}"
-        groups.setdefault(title, []).append({**case.facts, "case": case, "marks": mark})
+        read = case.facts["as_of"]
+        day = day_name(case.facts["date"], read.astimezone(zone).date())
+        title = f"{day[0].upper()}{day[1:]}, as of {clock_time(read, zone, with_zone=True)}"
+        groups.setdefault(title, []).append({**_likeliest(case), "case": case, "marks": mark, "link": case.anchor})
+    for rows in groups.values():  # the line has room for the readings or the range
+        has_begun = any(row["case"].facts["so_far"] is not None for row in rows)
+        rows[:] = [{**row, "has_begun": has_begun} for row in rows]
     captions = {list(groups)[-1]: "\n".join(lines)}
-    return [orders(cases), *(Grid.of(title, columns, rows, captions.get(title, "")) for title, rows in groups.items())]
+    by_date = (Grid.of(title, columns, rows, captions.get(title, "")) for title, rows in groups.items())
+    return [orders(cases), *by_date, *_largest_changes(prediction, cases)]
+
+
+_CHANGES: Columns = {
+    "rung": lambda row: row["label"],
+    ">before": lambda row: chance(row["probability_before"]) or "none",
+    ">now": lambda row: chance(row["probability"]),
+    ">readings": lambda row: _points(row["moved_by_readings"]),
+    ">model runs": lambda row: _points(row["moved_by_runs"]),
+    ">quotes": lambda row: _points(row["moved_by_quotes"]),
+}
+_CHANGES_CAPTION = "The moves are in points. That of the readings includes the time that has passed."
+
+
+def _since(prediction: Prediction, zone: ZoneInfo) -> str:
+    assert prediction.since
+    day = prediction.since.astimezone(zone)
+    return f"What changed since {clock_time(prediction.since, zone, with_zone=True)} on {day:%a} {day.day} {day:%b}"
+
+
+def _largest_changes(prediction: Prediction, cases: Sequence[Case]) -> list[Grid]:
+    if prediction.since is None:
+        return []
+    moved = (pl.col("probability") - pl.col("probability_before")).abs() >= LEAST_LISTED_CHANGE
+    rows = [row | {"case": case} for case in cases for row in case.rungs.filter(moved).rows(named=True)]
+    columns: Columns = {"ladder": lambda row: f"{row['case'].name}, {row['case'].facts['date']:%a}", **_CHANGES}
+    none = [dict.fromkeys(["label"], f"no rung by {LEAST_LISTED_CHANGE * 100:.0f} points")]
+    if not rows:
+        return [Grid.of(_since(prediction, EXCHANGE_ZONE), {"moved": lambda row: row["label"]}, none)]
+    return [Grid.of(_since(prediction, EXCHANGE_ZONE), columns, rows, _CHANGES_CAPTION)]
 
 
 def _title(case: Case) -> str:
-    facts = case.facts
-    title = "{subject} {quantity} for {date}, as of {read}, by {entry}".format(**facts, read=stamp(facts["as_of"]))
-    if facts["median"] is None:
-        return title
-    return f"{title}\nMedian {case.written('median')}, 80% from {case.written('low')} to {case.written('high')}"
+    entry = "" if case.facts["entry"] == "pool" else f", by {case.facts['entry']}"
+    return "\n".join(filter(None, [case.title + entry, sentences.day_so_far(case), sentences.expectation(case)]))
 
 
-def quotes_line(case: Case) -> str:
-    if not len(quoted := case.rungs["quote_time"].drop_nulls()):
-        return ""
-    return f"Age of the quotes: {age(case.facts['as_of'] - min(quoted))}. {_trades(case).capitalize()}."
+def remarks(case: Case) -> str:
+    said = [sentences.quotes_line(case), sentences.why_outside(case), sentences.track_record(case)]
+    if case.rungs["bid_up_to"].count() or case.rungs["offer_from"].count():
+        said.append(RESTING_ORDERS)
+    if loss := case.rungs["worst_case_loss"].first():
+        said.append(f"Worst-case loss on this ladder: ${loss:,.2f}.")  # type: ignore[str-bytes-safe]
+    return " ".join(filter(None, said))
 
 
-def _ladder(case: Case, see_notes: str) -> Grid:
+def rung_grid(case: Case, caption: str, *, with_bars: bool) -> Grid:
     columns: Columns = {
         "rung": lambda row: row["label"],
         ">chance": lambda row: chance(row["probability"]),
-        "": lambda row: _bar(row["probability"]),
+        "": lambda row: "out" if row["is_out"] else _bar(row["probability"]) if with_bars else "",
         ">model": lambda row: chance(row["model_probability"]) if case.facts["is_pooled"] else "",
         ">bid": lambda row: cents(row["yes_bid"]),
         ">ask": lambda row: cents(row["yes_ask"]),
         ">edge": _edge,
-        "order": _order,
+        "order": order_text,
+        ">bid up to": lambda row: cents(row["bid_up_to"]),
+        ">offer from": lambda row: cents(row["offer_from"]),
     }
-    remarks = [quotes_line(case), see_notes]
-    if loss := case.rungs["worst_case_loss"].first():
-        remarks.append(f"Worst-case loss on this ladder: ${loss:,.2f}.")  # type: ignore[str-bytes-safe]
-    return Grid.of(_title(case), columns, case.rungs.iter_rows(named=True), " ".join(filter(None, remarks)))
+    return Grid.of(_title(case), columns, case.rungs.iter_rows(named=True), caption)
 
 
 def _inputs(case: Case) -> Grid:
@@ -214,18 +223,21 @@ def _drivers(case: Case) -> Grid | None:
     return Grid.of("What moved the model's forecast", columns, rows)
 
 
-def ladders(prediction: Prediction) -> list[Grid | str]:
+def ladders(prediction: Prediction, *, brief: bool = False) -> list[Grid | str]:
     if prediction.task.display.is_yes_no:
         return [*summary(prediction)]
     cases = cases_of(prediction)
     captioned, notes = _with_footnotes(cases)
-    in_full = [
-        grid
-        for case, see_notes in captioned
-        for grid in (_ladder(case, see_notes), _inputs(case), _drivers(case))
-        if grid
-    ]
-    return [orders(cases), *in_full, *notes]
+    grids: list[Grid | None] = [orders(cases)]
+    for case, see_notes in captioned:
+        grids.append(rung_grid(case, " ".join(filter(None, [remarks(case), see_notes])), with_bars=True))
+        if prediction.since:
+            grids.append(
+                Grid.of(_since(prediction, case.zone), _CHANGES, case.rungs.rows(named=True), _CHANGES_CAPTION)
+            )
+        if not brief:
+            grids += [_inputs(case), _drivers(case)]
+    return [*filter(None, grids), *notes]
 
 
 def degrees(prediction: Prediction) -> list[Grid | str]:

@@ -46,3 +46,7 @@ def progress_bar(items: Iterable[Any], description: str, total: int) -> Iterable
     from rich.progress import track
 
     return track(items, description, total, console=Console(stderr=True), transient=True)
+
+
+def clear() -> None:
+    Console().clear()

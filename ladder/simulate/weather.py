@@ -53,6 +53,7 @@ class Weather:
     quote_hours: Sequence[int] = (5,)  # after the ladder opens
     readings: bool = False
     trace_hours: Mapping[str, Sequence[int]] = field(default_factory=dict)  # by model: the steps of its four runs a day
+    traced_from: date = date.min
 
     def tables(self, catalog: Catalog) -> Iterator[tuple[str, pl.DataFrame]]:
         """Rows for the store by table name, a station at a time."""
@@ -63,7 +64,15 @@ class Weather:
             if self.readings:
                 yield "readings", hours
             for index, (model, steps) in enumerate(self.trace_hours.items()):
-                yield "traces", _traces(hours, model, steps, np.random.default_rng([self.seed, index]))
+                yield (
+                    "traces",
+                    _traces(
+                        hours.filter(pl.col("time").dt.date() >= self.traced_from),
+                        model,
+                        steps,
+                        np.random.default_rng([self.seed, index]),
+                    ),
+                )
             for quantity, days in by_quantity.items():
                 yield "observations", days.with_columns(source=pl.lit("cli"))
                 yield "forecasts", self._forecasts(catalog, days, random)

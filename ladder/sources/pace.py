@@ -5,7 +5,7 @@ import time
 
 from ladder.sources.services import Service
 
-SLOWING = 1.5
+FIRST_SLOWING, SLOWING = 1.05, 1.5  # a lone refusal may be no more than two requests delayed unequally
 FIRST_WAIT_SECONDS, LONGEST_WAIT_SECONDS = 1.0, 30.0
 LONGEST_INTERVAL_SECONDS = 10.0
 
@@ -29,7 +29,9 @@ class Pace:
         """After a refusal of a request that has `waited` already. Returns the seconds until the next turn."""
         with self._lock:
             if now() >= self._paused_until:  # threads that were refused together slow the pace once
-                slower = max(self._interval * SLOWING, min(waited, FIRST_WAIT_SECONDS) / cost)
+                slower = max(
+                    self._interval * (SLOWING if waited else FIRST_SLOWING), min(waited, FIRST_WAIT_SECONDS) / cost
+                )
                 self._interval = max(self._interval, min(slower, LONGEST_INTERVAL_SECONDS / cost))
             pause = max(
                 asked_for or 0, FIRST_WAIT_SECONDS, cost * self._interval, min(waited / 2, LONGEST_WAIT_SECONDS)

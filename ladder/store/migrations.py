@@ -21,6 +21,12 @@ _JOURNAL = [
     "CREATE TABLE payloads (digest TEXT PRIMARY KEY, content BLOB)",
     "CREATE TABLE units (station TEXT PRIMARY KEY, unit TEXT)",
 ]
+_DESK = [
+    "CREATE TABLE memos (scope TEXT, name TEXT, value TEXT, PRIMARY KEY (scope, name))",
+    """CREATE TABLE events (
+        scope TEXT, id TEXT, made_at REAL, content TEXT, is_shown DEFAULT 0, is_delivered DEFAULT 0, UNIQUE (scope, id)
+    )""",
+]
 
 # The statements that turn each format into the next. None of them changes or sets aside a row.
 STEPS = {
@@ -39,6 +45,7 @@ STEPS = {
             revises INTEGER, PRIMARY KEY (station, model, feed, time, available_at)
         ) WITHOUT ROWID""",
     ],
+    3: _DESK,
 }
 FORMAT_VERSION = max(STEPS) + 1
 
@@ -46,7 +53,7 @@ FORMAT_VERSION = max(STEPS) + 1
 def statements_from(version: int) -> list[str]:
     """What brings a store up to date. Version 0 is an empty file."""
     if version == 0:
-        steps = [*(table.definition() for table in TABLES.values()), _STAMPS, *_JOURNAL]
+        steps = [*(table.definition() for table in TABLES.values()), _STAMPS, *_JOURNAL, *_DESK]
     else:
         steps = [statement for each in range(version, FORMAT_VERSION) for statement in STEPS[each]]
     return [*steps, f"PRAGMA user_version = {FORMAT_VERSION}"]

@@ -10,7 +10,7 @@ import polars as pl
 
 from ladder.store import mirror
 from ladder.store.database import Store
-from ladder.store.tables import DATE, FLAGS, QUOTES, TIME, Schema, Table
+from ladder.store.tables import DATE, FLAGS, FORECASTS, QUOTES, TIME, TRACES, Schema, Table
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
@@ -37,6 +37,8 @@ class View:
     store: Store
     as_of: datetime
     shows_quotes: bool = True
+    last_runs: datetime = END_OF_TIME
+    last_quotes: datetime = END_OF_TIME
 
     def at(self, moment: datetime) -> Self:
         """What was known by an earlier moment."""
@@ -45,6 +47,14 @@ class View:
     def without_quotes(self) -> Self:
         """As if the store held no market's prices."""
         return replace(self, shows_quotes=False)
+
+    def with_runs_of(self, moment: datetime) -> Self:
+        """As if no model had run since."""
+        return replace(self, last_runs=moment)
+
+    def with_quotes_of(self, moment: datetime) -> Self:
+        """As if the books had stood still since, and were no older for it."""
+        return replace(self, last_quotes=moment)
 
     def _shown(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         if self.shows_quotes:
@@ -66,7 +76,8 @@ class View:
 
     def scan_copy(self, copy: mirror.Copy, first: date | None, last: date | None) -> pl.LazyFrame:
         """The known rows of the whole months that reach from `first` to `last`."""
-        return mirror.scan(self.store, copy, first, last).filter(pl.col("available_at") <= self.as_of)
+        known_by = min(self.as_of, self.last_runs) if copy.table in (FORECASTS, TRACES) else self.as_of
+        return mirror.scan(self.store, copy, first, last).filter(pl.col("available_at") <= known_by)
 
     def versions(
         self, table: Table, series: pl.DataFrame | None = None, first: date | None = None, last: date | None = None
@@ -141,7 +152,7 @@ class View:
 
     def quotes_at(self, wanted: pl.DataFrame) -> pl.DataFrame:
         """Adds to each `ticker` and `read_at` the last quote known then, or nulls."""
-        cut = pl.min_horizontal("read_at", pl.lit(self.as_of, TIME)).to_physical()
+        cut = pl.min_horizontal("read_at", pl.lit(min(self.as_of, self.last_quotes), TIME)).to_physical()
         quotes = self.store.query(
             f"""WITH wanted(place, ticker, cut) AS MATERIALIZED (SELECT key, value->>0, value->>1 FROM json_each(?))
                 SELECT q.time, {", ".join(f"q.{name}" for name in QUOTES.values)} FROM wanted LEFT JOIN quotes AS q
@@ -153,6 +164,8 @@ class View:
             [_as_json(wanted.select("ticker", cut))],
             {"quote_time": TIME} | QUOTES.values,
         )
+        stood_still = wanted.select((pl.col("read_at") - self.last_quotes).clip(timedelta())).to_series()
+        quotes = quotes.with_columns(pl.col("quote_time") + stood_still)
         return wanted.hstack(quotes if self.shows_quotes else quotes.clear(quotes.height))
 
     def months(self, *tables: Table) -> list[date]:

@@ -16,6 +16,6 @@ def make_task(name: str, catalog: Catalog, selection: Selection, *, offline: boo
     return getattr(import_module(f"ladder.tasks.{name}.task"), TASKS[name])(catalog, selection, offline)
 
 
-def tasks_with_ladders(catalog: Catalog) -> list[Task]:
-    tasks = (make_task(name, catalog, Selection()) for name in TASKS)
+def tasks_with_ladders(catalog: Catalog, *, offline: bool = False) -> list[Task]:
+    tasks = (make_task(name, catalog, Selection(), offline=offline) for name in TASKS)
     return [task for task in tasks if task.has_ladders]

@@ -2,13 +2,25 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from datetime import date, datetime
+from datetime import date, datetime, time
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
+from ladder.store.tables import COUNT, NUMBER, TEXT, TIME, Schema
 from ladder.support.arrays import Floats, Ints
+
+# How far a case's outcome has come by its read.
+PROGRESS: Schema = {
+    "place": COUNT,
+    **dict.fromkeys(("so_far", "so_far_or", "latest_reading", "latest_from", "latest_or"), NUMBER),
+    **dict.fromkeys(("so_far_time", "latest_reading_time", "next_report"), TIME),
+    "is_from_a_group": pl.Boolean(),
+    "trend": TEXT,
+}
+HOURLY: Schema = {"place": COUNT, "name": TEXT, "time": TIME, "value": NUMBER}
 
 
 class Display(ABC):
@@ -26,6 +38,33 @@ class Display(ABC):
     def shown_bounds(self) -> tuple[pl.Expr, pl.Expr]:
         """The first and last outcomes that a rung pays on, or null for an open end."""
         return finite(pl.col("lower")), finite(pl.col("upper"))
+
+    def name(self, subject: str) -> str:
+        return subject
+
+    def zone(self, subject: str) -> ZoneInfo:
+        return ZoneInfo("UTC")
+
+    def unit(self, subject: str) -> str:
+        """What follows a `written` value, where it is spelled out."""
+        return ""
+
+    def day_start(self, subject: str, day: date) -> datetime:
+        return datetime.combine(day, time(), self.zone(subject))
+
+    def progress(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        return pl.DataFrame(schema=PROGRESS)
+
+    def hours(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        """What there is to draw of each case's day."""
+        return pl.DataFrame(schema=HOURLY)
+
+    def out_and_beyond(self) -> tuple[pl.Expr, pl.Expr]:
+        """From a rung's `shown_bounds` and its case's progress: whether it can no longer win, or is not reached yet."""
+        return pl.lit(False), pl.lit(False)
+
+    def written_miss(self, size: float) -> str:
+        return f"{size:.3g}"
 
     def rounded(self, values: Floats) -> Floats:
         return values

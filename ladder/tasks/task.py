@@ -102,7 +102,10 @@ class Task(ABC):
     def __init__(self, catalog: Catalog, selection: Selection, offline: bool) -> None:
         """When `offline`, nothing is downloaded for it, not even a model's weights."""
         self.catalog, self.selection, self.offline = catalog, selection, offline
-        self.subjects = self._chosen_subjects(selection.subjects)
+        chosen = self._chosen_subjects(selection.subjects)
+        self.subjects = list(dict.fromkeys(subject for subject, _ in chosen))
+        if chosen and all(quantity for _, quantity in chosen) and not selection.quantity:
+            self.quantities = [each for each in self.quantities if each in {quantity for _, quantity in chosen}]
         if selection.quantity:
             if selection.quantity not in self.quantities:
                 raise unknown("quantity", selection.quantity, self.quantities)
@@ -114,12 +117,16 @@ class Task(ABC):
         """With some changes to its selection, and no memory of what the store holds."""
         return type(self)(self.catalog, replace(self.selection, **changes), self.offline)
 
-    def _chosen_subjects(self, given: Sequence[str]) -> list[str]:
+    def _chosen_subjects(self, given: Sequence[str]) -> list[tuple[str, str | None]]:
+        """Each with its quantity, if it was given as a ticker."""
         spelling = {subject.lower(): subject for subject in self.all_subjects()}
-        for subject in given:
-            if subject.lower() not in spelling:
-                raise unknown("subject", subject, spelling.values())
-        return list(dict.fromkeys(spelling[each.lower()] for each in given or spelling))
+        chosen = []
+        for text in given or spelling:
+            found = (spelling[text.lower()], None) if text.lower() in spelling else self.catalog.subject_called(text)
+            if found is None or found[0] not in spelling.values():
+                raise unknown("subject", text, spelling.values())
+            chosen.append(found)
+        return chosen
 
     @abstractmethod
     def all_subjects(self) -> Sequence[str]: ...

@@ -52,6 +52,7 @@ def _uncapped(forecast: Forecast, books: Books, sizing: Sizing) -> Decision:
     side = pl.when("buys_yes").then(pl.lit("yes")).otherwise(pl.lit("no"))
     rungs = offered.hstack(best_sides(offered, np.where(is_barred, np.nan, probability))).with_columns(
         probability=pl.Series(probability, nan_to_null=True),
+        is_barred=is_barred,
         side=pl.when(pl.col("edge") > sizing.min_edge).then(side),
     )
     rungs = with_holdings(rungs, sizing.positions).with_columns(contracts=pl.lit(None, pl.Int64))

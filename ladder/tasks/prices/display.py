@@ -2,10 +2,12 @@
 
 from datetime import date, datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
+from ladder.catalog import Catalog
 from ladder.store.tables import TIME
 from ladder.support.arrays import Floats, Ints
 from ladder.tasks.display import Display, drivers_table, finite, strike_text
@@ -18,6 +20,15 @@ ROUND_STEPS = (1, 2, 5, 10)
 
 
 class PriceDisplay(Display):
+    def __init__(self, catalog: Catalog) -> None:
+        self._catalog = catalog
+
+    def name(self, subject: str) -> str:
+        return self._catalog.names[subject]
+
+    def zone(self, subject: str) -> ZoneInfo:
+        return ZoneInfo(self._catalog.underlyings[subject].timezone)
+
     def label(self, lower: float | None, upper: float | None) -> str:
         low, high = (None if end is None else strike_text(end) for end in (lower, upper))
         if low is None:

@@ -10,6 +10,7 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from ladder.calibration.volatility import TUNED_UNTIL
+from ladder.catalog import Catalog
 from ladder.entries.entry import Entry, Forecaster, model_entry
 from ladder.entries.panel import Panel
 from ladder.market.market import Market
@@ -24,7 +25,7 @@ from ladder.tasks.prices.display import PriceDisplay
 from ladder.tasks.prices.panel import PricePanel
 from ladder.tasks.prices.recording import PriceRecording
 from ladder.tasks.prices.volatility import volatility
-from ladder.tasks.task import Downloads, Target, Task
+from ladder.tasks.task import Downloads, Selection, Target, Task
 from ladder.trading.pool import WARY_PRIOR, pool_entries
 
 if TYPE_CHECKING:
@@ -49,8 +50,11 @@ class PriceTask(Task):
     leader = "volatility"
     tables = (BARS,)
     outcome_sources = ("yahoo", "kalshi")
-    display = PriceDisplay()
     recording = PriceRecording()
+
+    def __init__(self, catalog: Catalog, selection: Selection, offline: bool) -> None:
+        super().__init__(catalog, selection, offline)
+        self.display = PriceDisplay(catalog)
 
     def all_subjects(self) -> Sequence[str]:
         return list(self.catalog.underlyings)

@@ -60,8 +60,8 @@ class QuestionTask(Task):
     display = QuestionDisplay()
     recording = QuestionRecording()
 
-    def _chosen_subjects(self, given: Sequence[str]) -> list[str]:
-        return list(given)
+    def _chosen_subjects(self, given: Sequence[str]) -> list[tuple[str, str | None]]:
+        return [(each, None) for each in given]
 
     def all_subjects(self) -> Sequence[str]:
         return self.subjects  # the others are in the store, not in the catalogue

@@ -1,5 +1,6 @@
 """Temperatures as a trader reads them, and the models' numbers behind them."""
 
+import math
 from datetime import date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,6 +12,7 @@ from ladder.catalog import Catalog
 from ladder.store.tables import FORECASTS, TIME
 from ladder.support.arrays import Floats, Ints
 from ladder.tasks.display import Display, drivers_table, finite, strike_text
+from ladder.tasks.weather import today
 from ladder.tasks.weather.panel import WeatherPanel
 from ladder.tasks.weather.reads import DAY
 
@@ -22,10 +24,41 @@ class WeatherDisplay(Display):
     has_degrees = True
 
     def __init__(self, catalog: Catalog) -> None:
-        self._listed = set(catalog.series.values())
+        self._catalog, self._listed = catalog, set(catalog.series.values())
+
+    def name(self, subject: str) -> str:
+        return self._catalog.names[subject]
+
+    def zone(self, subject: str) -> ZoneInfo:
+        return ZoneInfo(self._catalog.stations[subject].timezone)
+
+    def unit(self, subject: str) -> str:
+        return self._catalog.stations[subject].unit
+
+    def day_start(self, subject: str, day: date) -> datetime:
+        return self._catalog.stations[subject].day_start(day)
+
+    def progress(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        return today.progress(forecaster.panel, rows)
+
+    def hours(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
+        return today.hours(forecaster.panel, rows)
+
+    def out_and_beyond(self) -> tuple[pl.Expr, pl.Expr]:
+        is_high, below, above = (
+            pl.col("quantity") == "high",
+            pl.col("upper") < pl.col("so_far"),
+            pl.col("lower") > pl.col("so_far"),
+        )
+        return pl.when(is_high).then(below).otherwise(above), pl.when(is_high).then(above).otherwise(below)
+
+    def written_miss(self, size: float) -> str:
+        return f"{size:.1f}°"
 
     def label(self, lower: float | None, upper: float | None) -> str:
         low, high = (None if end is None else f"{strike_text(end)}°" for end in (lower, upper))
+        if low is None and high is None:
+            return "any"
         if low is None:
             return f"{high} or below"
         if high is None:
@@ -43,7 +76,7 @@ class WeatherDisplay(Display):
         return np.floor(values + 0.5)
 
     def written(self, value: float) -> str:
-        return f"{value:.0f}°"
+        return f"{math.floor(value + 0.5)}°"
 
     def written_input(self, value: float) -> str:
         return f"{value:.1f}"

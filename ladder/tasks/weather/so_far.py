@@ -49,17 +49,20 @@ class SoFar:
     ages: pl.Series  # of the newest readings
 
 
-def so_far(panel: WeatherPanel, rows: Ints, later: timedelta = timedelta(), *, with_traces: bool) -> SoFar:
-    """With the readings known some time `later` than each read. For traces, the rows are whole days of the grid."""
-    station = rows % panel.width
-    cases = panel.cases[rows].select(
+def reading_cases(panel: WeatherPanel, rows: Ints, later: timedelta = timedelta()) -> pl.DataFrame:
+    return panel.cases[rows].select(
         pl.col("read_at") + later,
         case=pl.int_range(pl.len()),
         station="subject",
         day_start=panel.day_starts(rows),
-        degree=panel.fahrenheit_per_degree[station],
+        degree=panel.fahrenheit_per_degree[rows % panel.width],
     )
-    versions = readings_of(panel.view, cases)
+
+
+def so_far(panel: WeatherPanel, rows: Ints, later: timedelta = timedelta(), *, with_traces: bool) -> SoFar:
+    """With the readings known some time `later` than each read. For traces, the rows are whole days of the grid."""
+    station = rows % panel.width
+    versions = readings_of(panel.view, reading_cases(panel, rows, later))
     readings = believed(known(versions), panel.sign)
     seen = summarised(readings)
     seen = seen.filter(np.isfinite(models_alone(panel, rows[seen["case"].to_numpy()]).location))
@@ -67,7 +70,7 @@ def so_far(panel: WeatherPanel, rows: Ints, later: timedelta = timedelta(), *, w
 
     cloud = np.full(len(rows), np.nan)
     if with_traces and len(found) and panel.trace_series.height:
-        newest = _traces_at_the_reads(panel, rows)
+        newest = traces_at_the_reads(panel, rows)
         clouds = newest.group_by("place").agg(cloud=pl.mean(f"cloud for {panel.quantity}"))
         cloud[clouds["place"].to_numpy()] = clouds["cloud"].to_numpy()
         grids = _trace_outlook(panel, rows, newest, versions, readings, seen)
@@ -115,7 +118,7 @@ def _trace_outlook(
     return traces.outlook(agreed, measured, until_now, now, latest, dates)
 
 
-def _traces_at_the_reads(panel: WeatherPanel, rows: Ints) -> pl.DataFrame:
+def traces_at_the_reads(panel: WeatherPanel, rows: Ints) -> pl.DataFrame:
     cases = panel.cases[rows].select("date", station="subject", place=pl.int_range(pl.len()))
     return (
         trace_days(panel.view, panel.catalog, cases["date"][0], cases["date"][-1])

@@ -1,0 +1,104 @@
+"""What a watch reports. An event's id says what it is about, so that it is reported once however often it is seen."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Any
+
+import polars as pl
+
+from ladder.report.figures import chance
+from ladder.report.ladder_case import Case, order_text
+from ladder.report.sentences import extreme_so_far, what_is_out
+
+LARGE_MOVE = 0.2
+DANGER_SHARE, ASSUMED_PRICE = 0.5, 0.5  # a holding is in danger below this share of its price
+
+Event = dict[str, Any]
+
+
+@dataclass
+class News:
+    events: list[Event] = field(default_factory=list)
+    memos: dict[str, Any] = field(default_factory=dict)  # what the next look must know; None forgets
+
+
+def news_of(
+    cases: Sequence[Case] | None,
+    failures: Mapping[str, str],
+    held: pl.DataFrame,
+    memos: Mapping[str, Any],
+    now: datetime,
+) -> News:
+    """`cases` is None if no forecast could be made. `failures` are by source."""
+    news = News()
+    for case in cases or ():
+        news.events += [*_orders(case), *_killed(case), *_dangers(case, held)]
+        _add_move(news, case, memos)
+    for source, text in failures.items():
+        since = news.memos[f"failing {source}"] = memos.get(f"failing {source}", now.isoformat())
+        news.events.append({"id": f"failure:{source}:{since}", "kind": "failure", "as_of": since, "text": text})
+    gone = ("failing", "chances") if cases is not None else ()
+    news.memos |= {
+        name: None for name in memos if name not in news.memos and name.split()[0] in gone and _is_over(name, now)
+    }
+    return news
+
+
+def _is_over(memo: str, now: datetime) -> bool:
+    """Another watch may follow other subjects, so a ladder is forgotten only by its date."""
+    kind, about, *_ = memo.split()
+    return kind == "failing" or (now.date() - datetime.fromisoformat(about).date()).days > 1
+
+
+def _event(case: Case, kind: str, about: str, text: str, **more: object) -> Event:
+    facts = {name: str(case.facts[name]) for name in ("date", "subject", "quantity")}
+    return {"id": f"{kind}:{about}", "kind": kind, "as_of": case.facts["as_of"].isoformat(), **facts, **more} | {
+        "text": f"{case.name}, {case.day}: {text}"
+    }
+
+
+def _orders(case: Case) -> Iterator[Event]:
+    for rung in case.orders.iter_rows(named=True):
+        text = (
+            f"buy {order_text(rung)} on {rung['label']} ({rung['ticker']}), for an edge of {rung['edge'] * 100:.1f}¢."
+        )
+        terms = {name: rung[name] for name in ("ticker", "side", "limit_price", "contracts", "edge", "probability")}
+        yield _event(case, "order", f"{rung['ticker']}:{rung['side']}", text, **terms)
+
+
+def _killed(case: Case) -> Iterator[Event]:
+    if dead := case.rungs.filter("is_out")["ticker"].drop_nulls().to_list():
+        text = f"{extreme_so_far(case)} {what_is_out(case)}"
+        yield _event(case, "extreme", f"{dead[0]}:{dead[-1]}", text, so_far=case.facts["so_far"], tickers=dead)
+
+
+def _dangers(case: Case, held: pl.DataFrame) -> Iterator[Event]:
+    own = held.join(case.rungs.select("ticker", "label", "probability").drop_nulls(), on="ticker")
+    for row in own.iter_rows(named=True):
+        value = row["probability"] if row["side"] == "yes" else 1 - row["probability"]
+        if value < DANGER_SHARE * (row["price"] or ASSUMED_PRICE):
+            holding = f"{row['contracts']:g} {row['side'].upper()} on {row['label']}"
+            text = f"your {holding} now have a chance of {chance(value)}."
+            terms = {name: row[name] for name in ("ticker", "side", "probability")}
+            yield _event(case, "danger", f"{row['ticker']}:{row['side']}", text, **terms)
+
+
+def _add_move(news: News, case: Case, memos: Mapping[str, Any]) -> None:
+    """From the chances at the ladder's last such event, so that a slow drift is reported too."""
+    rungs = case.rungs.drop_nulls(["ticker", "probability"])
+    memo, chances = (
+        "chances {date} {subject} {quantity}".format(**case.facts),
+        dict(rungs["ticker", "probability"].rows()),
+    )
+    before = chances | memos.get(memo, {})
+    moves = [
+        (abs(now - before[ticker]), ticker, label)
+        for ticker, label, now in rungs["ticker", "label", "probability"].rows()
+    ]
+    size, ticker, label = max(moves, default=(0, None, None))
+    news.memos[memo] = chances if size >= LARGE_MOVE else before
+    if size >= LARGE_MOVE:
+        text = f"{label} has gone from {before[ticker]:.0%} to {chances[ticker]:.0%}."
+        terms = {"ticker": ticker, "probability_before": before[ticker], "probability": chances[ticker]}
+        news.events.append(_event(case, "move", f"{ticker}:{case.facts['as_of'].isoformat()}", text, **terms))
