@@ -1,6 +1,7 @@
 """Draws docs/demo.svg from the demo's real output."""
 
 import io
+import re
 import subprocess
 from pathlib import Path
 
@@ -12,4 +13,5 @@ label, the_day = output.splitlines()[0], output[output.index("On the day") : out
 console = Console(record=True, width=100, file=io.StringIO(), markup=False, highlight=False)
 console.print(label, style="bold yellow", end="\n\n")
 console.print(the_day.rstrip())
-console.save_svg(str(Path(__file__).parents[1] / "docs" / "demo.svg"), title="make demo (simulated)")
+picture = re.sub(r"@font-face \{.*?\}", "", console.export_svg(title="make demo (simulated)"), flags=re.DOTALL)
+(Path(__file__).parents[1] / "docs" / "demo.svg").write_text(picture, encoding="utf-8")

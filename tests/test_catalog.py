@@ -136,5 +136,5 @@ def test_an_import_takes_settings_aloud_and_never_over_the_users_own(cli, home, 
     assert ("took" in said, "your own settings stand for fees.rounding" in said, catalog()) == (False, True, before)
     (tmp_path / "markets.yaml").write_text("fees: {rounding: '0.001', taker_rate: '0.035'}")
     assert "fees: {taker_rate: 0.035}" in cli("import", tmp_path / "markets.yaml").err
-    assert tuple(map(str, dict(catalog().fees).values())) == ("0.035", "0.01")
+    assert (str(catalog().fees.taker_rate), str(catalog().fees.rounding)) == ("0.035", "0.01")
     assert (home / "markets.yaml").read_text() == own

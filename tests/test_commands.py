@@ -1,4 +1,5 @@
 import json
+import re
 import socket
 import subprocess
 import sys
@@ -7,7 +8,6 @@ from datetime import UTC, date, datetime
 import polars as pl
 import pytest
 import time_machine
-from conftest import SMALL_WEATHER
 from handmade import DAY, PREDICT, forecast, history, rungs
 from leaks import dump, restore
 from pytest import approx
@@ -24,10 +24,11 @@ BUCKET_COLUMNS = (
 def test_the_demo_needs_no_network_and_leaves_no_store(cli, home, monkeypatch):
     monkeypatch.delattr(socket, "socket")
     shown = cli("demo").out
-    assert shown.count("SIMULATED") >= 3
-    assert "vs market" in shown
+    assert shown.startswith("SIMULATED")
+    assert all(part in shown for part in ("tomorrow", "High so far", "vs copy"))
+    assert len(shown.splitlines()) <= 70
     assert max(map(len, shown.splitlines())) <= 100
-    assert not home.exists()
+    assert [each.name for each in home.iterdir()] == ["demo.html"]
 
 
 def test_help_loads_no_heavy_library():
@@ -36,8 +37,10 @@ def test_help_loads_no_heavy_library():
 
 
 def test_one_line_for_each_station_and_quantity(cli, simulated):
-    lines = [line.split()[:2] for line in cli(*ON_A_DAY).out.splitlines() if line[:4] in SMALL_WEATHER.stations]
-    assert lines == [[station, quantity] for station in ("KLAX", "KMDW", "KNYC") for quantity in ("high", "low")]
+    lines = re.findall(r"^(\w[\w ]+) (high|low) ", cli(*ON_A_DAY).out.split("Tomorrow")[1], re.MULTILINE)
+    assert lines == [
+        (city, quantity) for city in ("Chicago", "Los Angeles", "New York") for quantity in ("high", "low")
+    ]
 
 
 def test_a_subject_is_shown_in_full(cli, simulated):
@@ -123,7 +126,7 @@ def test_an_empty_store_says_what_to_do(cli):
     ("arguments", "cause"),
     [
         ("predict --offline --date 18/08/2026", "is not a date"),
-        ("predict --offline --subject NYC", "Unknown subject 'NYC'"),
+        ("predict --offline --subject KNY", "Unknown subject 'KNY'"),
         ("predict --offline --date 2026-03-10 --entry best", "Unknown entry 'best'"),
         ("predict --offline --date 2026-03-10 --model ukmo", "Unknown model in this store 'ukmo'"),
         ("predict --offline --date 2026-03-10 --as-of 2026-04-01T00:00Z", "cannot be forecast"),
@@ -162,7 +165,8 @@ def test_bad_usage_exits_2_with_its_cause(cli, simulated, arguments, cause):
 
 
 def test_backtest_writes_its_files_and_fits_100_columns(cli, simulated, tmp_path):
-    options = ("--compare", "emos-aifs,emos-ifs", "--split", "station", "--split", "month")
+    options = ("--compare", "emos-aifs,emos-ifs", "--split", "station", "--split", "month", "--full")
+    assert len(cli("backtest", "--from", "2025-09-01").out.splitlines()) <= 50
     shown = cli("backtest", "--from", "2025-09-01", "--offline", "--out", tmp_path / "out", *options).out
     assert max(map(len, shown.splitlines())) <= 100
     assert "under 120 days" in shown

@@ -238,11 +238,17 @@ class TestWatch:
 
     def test_two_days_with_an_outage(self, cli, mock, clock, few_stations, short_history, monkeypatch, tmp_path):
         """The laptop sleeps for six hours between looks. IEM and the webhook are down for the fourth and fifth."""
-        received, pages = [], []
+        received, pages, compared = [], [], []
         mock.routes["hook"] = lambda path, event: received.append(event) or "taken"
 
         def sleep(seconds):
             pages.append((tmp_path / "board.html").read_text())
+            if received[-1]["kind"] == "order" and len(pages) not in (4, 5) and received[-1] not in compared:
+                compared.append(last := received[-1])
+                table = ladder.predict(subject=last["ticker"], as_of=last["as_of"], offline=True)
+                assert table.filter(ticker=last["ticker"])["probability"].item() == approx(
+                    last["probability"], abs=1e-9
+                )
             if len(pages) == 9:
                 raise KeyboardInterrupt
             mock.faults.clear()
@@ -257,7 +263,5 @@ class TestWatch:
         assert {each["kind"] for each in received} >= {"order", "extreme", "failure"}
         assert sum(each["text"].startswith("mos:") for each in received) == 1
         assert "secret" not in result.err
+        assert compared
         assert all('http-equiv="refresh"' in page and "<polyline" in page for page in pages)
-        for event in [each for each in received if each["kind"] == "order"][::7]:
-            table = ladder.predict(subject=event["ticker"], as_of=event["as_of"], offline=True)
-            assert table.filter(ticker=event["ticker"])["probability"].item() == approx(event["probability"], abs=0.02)

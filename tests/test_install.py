@@ -32,4 +32,4 @@ def test_the_demo_runs_when_installed_outside_the_checkout(tmp_path, route):
     shutil.rmtree(source)
     environment = os.environ | {"PYTHONPATH": str(tmp_path / "site")}
     assert str(tmp_path) in run(sys.executable, "-c", "import ladder; print(ladder.__file__)", env=environment)
-    assert "vs market" in run(tmp_path / "site" / "bin" / "ladder", "demo", env=environment)
+    assert "vs copy" in run(tmp_path / "site" / "bin" / "ladder", "demo", env=environment)

@@ -71,7 +71,7 @@ def test_real_ladders(cli, panels, monkeypatch):
     monkeypatch.setenv("LADDER_HOME", str(panels["kalshi"]))
     table = cli("predict", "--date", "2026-08-18", "--offline", "--format", "csv").table
     assert table.group_by("subject", "quantity").agg(pl.sum("probability"))["probability"].to_list() == approx([1] * 40)
-    shown = cli("backtest", "--from", "2026-07-20", "--to", "2026-08-21", "--offline").out
+    shown = cli("backtest", "--from", "2026-07-20", "--to", "2026-08-21", "--offline", "--full").out
     assert "under 120 days have all the models" in shown
     assert max(map(len, shown.splitlines())) <= 100
 

@@ -40,7 +40,7 @@ def test_the_report_stands_alone_and_keeps_names_as_text(cli, simulated, stored,
 def test_a_page_of_ladders(cli, simulated, tmp_path):
     cli("predict", "--date", "2026-03-10", "--offline", "--out", tmp_path / "{date}.html")
     page = (tmp_path / "2026-03-10.html").read_text()
-    assert (page.count("<img"), "SIMULATED" in page) == (6, True)
+    assert (page.count("<section"), "SIMULATED" in page) == (6, True)
 
 
 def test_live_forecasts_are_remembered_and_a_slip_is_named(cli, simulated):

@@ -56,7 +56,7 @@ def test_from_an_empty_store_to_nine_models(cli, mock, stored, tmp_path, clock, 
     first = cli("predict", "--out", tmp_path / "{date}.csv")
     monkeypatch.setattr(sys.stdout, "isatty", lambda: False)
     assert "Provisional" in first.out
-    assert "KNYC" in first.out
+    assert "New York high" in first.out
     assert not re.search("(YES|NO) at", first.out)
     assert mock.bytes_sent / 1e6 == approx(float(re.search(r"Downloading about (\d+) MB", first.err)[1]), rel=0.25)
     assert mock.refused == 0

@@ -14,7 +14,7 @@ from ladder.support.specs import Lower, Spec, Upper
 class Fees(Spec):
     taker_rate: Decimal = Field(ge=0, le=1)
     rounding: Decimal = Field(gt=0, le=1)
-    maker_shares: dict[Lower, Annotated[float, Field(ge=0, le=1)]]
+    maker_shares: dict[Lower, Annotated[float, Field(ge=0, le=1)]] = Field(default_factory=dict)
 
 
 class TemperatureSeries(Spec):

@@ -42,7 +42,7 @@ def demo() -> None:
             "On the day, in a market that ignores the readings:  the same, with --date today",
             *prediction.ladders(day, brief=True),
         )
-        show(f"How such forecasts scored:  ladder backtest --from {SCORED_FROM}", backtest.verdict(scored))
+        show(f"How such SIMULATED forecasts scored:  ladder backtest --from {SCORED_FROM}", backtest.verdict(scored))
         show(backtest.skill(scored, in_full=False)[0])
         write_ladders(page, day)
-    show(f"Open {page} to see the day drawn.\nNext, on real data:  ladder status --probe, and then ladder predict")
+    show(f"To see the day drawn, open\n{page}\nNext, on real data:  ladder status --probe, and then ladder predict")

@@ -91,12 +91,7 @@ class Outlook:
 
     @cached_property
     def shown_rungs(self) -> pl.DataFrame:
-        """With any changes, and with what the day so far has ruled out or not reached."""
-        is_out, is_beyond = self.display.out_and_beyond()
-        states = self.cases.select("place", "quantity", "so_far")
-        rungs = self.rungs.drop("quantity").join(states, on="place", maintain_order="left")
-        rungs = rungs.with_columns(is_out=is_out.fill_null(False), is_beyond=is_beyond.fill_null(False))
-        return rungs if self.changes is None else rungs.hstack(self.changes)
+        return self.rungs if self.changes is None else self.rungs.hstack(self.changes)
 
     @cached_property
     def rungs(self) -> pl.DataFrame:
@@ -116,13 +111,21 @@ class Outlook:
             "model_probability": self.model_forecast.chances(rungs),
         }
         bounds = rungs.select(self.display.shown_bounds())
-        return rungs.with_columns(
+        rungs = rungs.with_columns(
             *bounds,
             pl.col("lower").alias("starts"),
             pl.col("upper").alias("ends"),
             *pl.DataFrame(chances, nan_to_null=True),
             label=pl.Series([self.display.label(*each) for each in bounds.iter_rows()], dtype=pl.String),
             worst_case_loss=pl.col("place").replace_strict(losses, default=None, return_dtype=pl.Float64),
+        )
+        is_out, is_beyond = self.display.out_and_beyond()
+        rungs = rungs.drop("quantity").join(
+            self.cases["place", "quantity", "so_far"], on="place", maintain_order="left"
+        )
+        # The pool leaves a dead rung some chance while the market bids for it. That is no reason to join the bid.
+        return rungs.with_columns(is_out=is_out.fill_null(False), is_beyond=is_beyond.fill_null(False)).with_columns(
+            pl.when(~pl.col("is_out")).then("bid_up_to")
         )
 
     def _stand_in_buckets(self) -> pl.DataFrame:
@@ -176,8 +179,8 @@ class Outlook:
 
     def buckets(self, remarks: Sequence[str]) -> pl.DataFrame:
         """`remarks` are notes on every row."""
-        rungs = self.rungs.select("place", "rung", *RUNG_COLUMNS, "worst_case_loss", "bid_up_to", "offer_from")
-        rungs = rungs if self.changes is None else rungs.hstack(self.changes)
+        later = ["worst_case_loss", "bid_up_to", "offer_from", *([] if self.changes is None else CHANGE_COLUMNS)]
+        rungs = self.shown_rungs.select("place", "rung", *RUNG_COLUMNS, *later)
         table = self.cases.join(rungs, on="place", how="left", maintain_order="left_right")
         notes = [self._note(remarks, place, rung) for place, rung in table.select("place", "rung").iter_rows()]
         return table.with_columns(pl.col("so_far").cast(pl.Int64), note=pl.Series(notes, dtype=pl.String))
