@@ -7,6 +7,7 @@ from datetime import date, timedelta
 import numpy as np
 import polars as pl
 import pytest
+from handmade import DAY, forecast
 from pytest import approx
 
 import ladder
@@ -255,3 +256,19 @@ def test_what_moved_the_forecast_is_named(cli, store, monkeypatch):
     shown = cli("predict", "--date", LAST, "--offline", "--subject", "KNYC", "--quantity", "high").out
     assert re.search(r"last (days|weeks)' error +[-+]\d\.\d°", shown)
     assert re.search(r"the models' disagreement +\+\d+%", shown)
+
+
+def weights(load, rows):
+    load(forecasts=rows)
+    (outlook,) = ladder.api.prediction(date=DAY, subject="KNYC", quantity="high", offline=True).outlooks
+    return dict(outlook.evidence["name", "weight"].rows())
+
+
+def test_two_feeds_of_a_model_share_its_weight_from_the_first_day(load):
+    rows = [forecast(DAY, 80, "a", feed="one"), forecast(DAY, 80, "a", feed="two"), forecast(DAY, 80, "b")]
+    assert weights(load, rows) == approx({"a/one": 0.25, "a/two": 0.25, "b/import": 0.5}, abs=0.01)
+
+
+def test_a_new_model_starts_from_its_known_accuracy(load):
+    found = weights(load, [forecast(DAY, 80, "nws"), forecast(DAY, 80, "unheard-of")])
+    assert found["nws/import"] / found["unheard-of/import"] == approx((1.2 / 0.75) ** 1.5)

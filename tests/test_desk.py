@@ -206,6 +206,7 @@ class TestWatch:
         assert re.search(r"has gone from \d+% to \d+%", told)
         again = cli(*watch, f"{DAY}T19:30Z")
         assert again.out + again.err == ""
+        assert cli(*watch, READ).out == ""
 
     def test_an_alert_is_sent_until_it_is_taken(self, cli, load, eve, clock, tmp_path):
         load(quotes=quotes(rungs(), [0.30, 0.10, 0.30, 0.20, 0.08], time="2026-08-17T19:50Z"))
@@ -258,10 +259,10 @@ class TestWatch:
 
         monkeypatch.setattr("ladder.cli.watch.time", SimpleNamespace(sleep=sleep))
         result = cli("watch", "--alert", f"{mock.url}/hook/secret", "--out", tmp_path / "board.html", status=130)
-        assert [each["text"] for each in received] == [line[11:] for line in result.out.splitlines()]
+        assert [each["text"] for each in received] == result.out.splitlines()
         assert len({each["id"] for each in received}) == len(received)
         assert {each["kind"] for each in received} >= {"order", "extreme", "failure"}
-        assert sum(each["text"].startswith("mos:") for each in received) == 1
+        assert sum("UTC: mos:" in each["text"] for each in received) == 1
         assert "secret" not in result.err
         assert compared
         assert all('http-equiv="refresh"' in page and "<polyline" in page for page in pages)

@@ -3,6 +3,7 @@
 from datetime import UTC, date, datetime, timedelta
 from types import SimpleNamespace
 
+import numpy as np
 import polars as pl
 import pytest
 from handmade import DAY, history, quotes, rungs
@@ -10,6 +11,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import ladder
+from ladder.calibration.distributions import SkewT
+from ladder.calibration.same_day.model import highest, shipped_terms
+from ladder.calibration.same_day.predictors import DaySoFar
+from ladder.calibration.same_day.traces import TraceOutlook
 from ladder.tasks.weather.readings import believed, readings_of, summarised
 
 
@@ -221,3 +226,24 @@ def test_a_station_that_always_warms_late_is_learned(load):
     before = chance_of_80()
     load(readings=[row for day in days[:-1] for row in metars(late, day=day)])
     assert chance_of_80() > before + 0.15
+
+
+@given(st.lists(st.floats(-40, 120), min_size=1, max_size=24), st.floats(-40, 120), st.floats(0.3, 8), st.booleans())
+def test_any_day_so_far_gives_a_distribution(values, median, scale, is_high):
+    def one(value):
+        return np.array([value], dtype=float)
+
+    day = DaySoFar(
+        *map(
+            one, (round(max(values)), max(values), 1, np.nan, values[-1], values[-1] - values[0], len(values) - 0.2, 0)
+        ),
+        is_stormy=np.array([False]),
+        cloud=one(np.nan),
+        models=SkewT(one(median), one(scale), 6, one(0)),
+        trace=TraceOutlook(*[one(np.nan)] * len(TraceOutlook._fields)),
+    )
+    forecast = highest(day, shipped_terms(day, "high" if is_high else "low"))
+    cdf = forecast.cdf(np.linspace(*forecast.support()[0], 200)[None])[0]
+    assert (np.diff(cdf) >= -1e-12).all()
+    assert cdf[0] < 1e-3 < 1 - 1e-3 < cdf[-1]
+    assert forecast.cdf(day.floor[:, None] - 0.5).item() < 0.01

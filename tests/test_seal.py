@@ -254,3 +254,15 @@ def test_a_failed_commit_keeps_the_round(cli, simulated, tmp_path, monkeypatch):
         "not published" in cli("seal", "freeze", write_spec(tmp_path / "study"), "--dry-run", "--commit", status=3).err
     )
     assert (tmp_path / "study" / "spring" / "lock.json").exists()
+
+
+def test_a_round_that_was_frozen_with_a_grib_feed_keeps_it(cli, mock, clock, few_stations, short_history, tmp_path):
+    spec = write_spec(
+        tmp_path, "models: gfs", cutoff="2026-12-01", first="2026-12-03", last="2026-12-10", entries="blend, copy"
+    )
+    cli("predict", "--model", "gfs", "--feed", "grib")
+    cli("seal", "freeze", spec)
+    mock.requests.clear()
+    clock.move_to(datetime(2026, 12, 2, 20, 5, tzinfo=UTC))
+    cli("seal", "capture")
+    assert mock.asked("^/gfs/gfs.20261202/12")

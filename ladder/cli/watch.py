@@ -91,7 +91,7 @@ class _Board:
         new: list[str] = []
 
         def tell(event: dict[str, str]) -> None:
-            new.append(printable(f"{event['as_of'][11:16]} UTC  {event['text']}"))
+            new.append(printable(event["text"]))
             if not self.is_shown:
                 print(new[-1], flush=True)
 

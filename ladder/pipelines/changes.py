@@ -4,6 +4,8 @@ The news is let in one kind at a time: readings, with the time that has passed; 
 three moves add up to the whole.
 """
 
+import logging
+from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
 
@@ -12,11 +14,36 @@ import polars as pl
 
 from ladder.entries.entry import Entry
 from ladder.pipelines.outlook import Outlook
+from ladder.store import desk
+from ladder.store.database import Store
 from ladder.store.view import View
 from ladder.support import clock
 from ladder.support.arrays import Floats
 from ladder.support.errors import InputError
 from ladder.tasks.task import Task
+
+log = logging.getLogger(__name__)
+
+
+def _scope(task: Task, is_live: bool) -> str:
+    return f"looks {task.name} {'live' if is_live else 'replay'}"
+
+
+def _reads(outlooks: Sequence[Outlook]) -> dict[str, datetime]:
+    return {subject: read for each in outlooks for subject, read in each.cases["subject", "as_of"].rows()}
+
+
+def note_the_look(store: Store, task: Task, outlooks: Sequence[Outlook], is_live: bool) -> None:
+    desk.memorise(store, _scope(task, is_live), {key: read.isoformat() for key, read in _reads(outlooks).items()})
+
+
+def last_look(store: Store, task: Task, outlooks: Sequence[Outlook], is_live: bool) -> datetime | None:
+    """The longest ago of the last looks at the subjects, and no later than the read."""
+    looks, reads = desk.recall(store, _scope(task, is_live)), _reads(outlooks)
+    times = [datetime.fromisoformat(looks[subject]) for subject in reads if subject in looks]
+    if reads and not times:
+        log.info("This is your first look, so nothing has changed yet.")
+    return min([*times, *reads.values()], default=None)
 
 
 def with_changes(outlook: Outlook, task: Task, view: View, since: datetime) -> Outlook:

@@ -12,18 +12,18 @@ from typing import Literal, NamedTuple
 import polars as pl
 
 from ladder.entries.entry import Entry, Forecaster
-from ladder.pipelines.changes import with_changes
+from ladder.entries.forecast import Forecast
+from ladder.pipelines.changes import last_look, note_the_look, with_changes
 from ladder.pipelines.outlook import BUCKET_COLUMNS, CHANGE_COLUMNS, DEGREE_COLUMNS, Outlook
 from ladder.pipelines.record import remember, with_past_misses
 from ladder.scoring.table import CASE
-from ladder.store import desk
 from ladder.store.database import Store
 from ladder.store.view import View, whole_store
 from ladder.support import clock
 from ladder.support.arrays import Bools, Ints
 from ladder.support.errors import InputError, LadderError
 from ladder.tasks.task import Task
-from ladder.trading.orders import decide
+from ladder.trading.orders import Decision, decide
 from ladder.trading.policy import Reason
 from ladder.trading.sizing import Sizing
 
@@ -93,28 +93,10 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
         if store.is_writable and request.is_recorded:
             remember(store, task, live)
         if store.is_writable and request.is_a_look:
-            looks = {
-                key: read.isoformat()
-                for each in prediction.outlooks
-                for key, read in each.cases["subject", "as_of"].rows()
-            }
-            desk.memorise(store, _looks_scope(task, is_live=bool(live)), looks)
+            note_the_look(store, task, prediction.outlooks, is_live=bool(live))
     except LadderError as error:
         prediction.problems.append(f"this forecast was not added to the record ({error})")
     return prediction
-
-
-def _looks_scope(task: Task, is_live: bool) -> str:
-    return f"looks {task.name} {'live' if is_live else 'replay'}"
-
-
-def _last_look(store: Store, task: Task, is_live: bool) -> datetime | None:
-    """The longest ago of the last looks at the subjects."""
-    looks = desk.recall(store, _looks_scope(task, is_live))
-    if times := [datetime.fromisoformat(looks[subject]) for subject in task.subjects if subject in looks]:
-        return min(times)
-    log.info("This is your first look, so nothing has changed yet.")
-    return None
 
 
 def _show_provisional(store: Store, task: Task, request: Request, day: str | date) -> None:
@@ -131,46 +113,16 @@ def _predict(
     """From the store as it is. The outlooks that are live come apart too."""
     view = whole_store(store) if request.quotes else whole_store(store).without_quotes()
     entry = _chosen_entry(task, view, request)
-    # A panel is forecast while the next is built. An entry that loads weights or a user's code may not bear threads.
-    is_built_in = entry.name in [each.name for each in task.entries(view)]
-    asked, under_way = [], []
-    with ThreadPoolExecutor(PANELS_AT_ONCE) as workers:
-        for each in _cases(task, view, day, request.as_of):
-            asked.append(each)
-            if is_built_in and len(each.rows):
-                under_way.append(workers.submit(each.forecaster.forecast, entry, each.rows))
+    asked, forecasts = _forecasts(task, view, entry, _cases(task, view, day, request.as_of))
     shown = [each for each in asked if len(each.rows)]
-    if is_built_in:
-        forecasts = [each.result() for each in under_way]
-    else:
-        forecasts = [each.forecaster.forecast(entry, each.rows) for each in shown]
     if caution:
         forecasts = [each.cautioning(caution, each.covered) for each in forecasts]
     books = [each.forecaster.market.books(each.rows) for each in shown]
     decisions = decide(list(zip(forecasts, books, strict=True)), request.sizing)
-    outlooks = [
-        Outlook.of(each.forecaster, each.rows, entry, decision, task.display, request.sizing)
-        for each, decision in zip(shown, decisions, strict=True)
-    ]
-
-    if request.explains and (entry.pools or entry).name == task.leader and task.has_ladders:
-        outlooks = [
-            replace(
-                with_past_misses(outlook, each.forecaster, each.rows),
-                drivers=task.display.drivers(each.forecaster, each.rows),
-            )
-            for outlook, each in zip(outlooks, shown, strict=True)
-        ]
-    if request.draws:
-        outlooks = [
-            replace(outlook, hours=task.display.hours(each.forecaster, each.rows))
-            for outlook, each in zip(outlooks, shown, strict=True)
-        ]
+    outlooks = [_outlook(task, request, entry, *pair) for pair in zip(shown, decisions, strict=True)]
     since = request.since
     if since == "last":
-        reads = [min(outlook.cases["as_of"]) for outlook in outlooks]
-        last = _last_look(store, task, is_live=any(each.live for each in shown))
-        since = min([*reads, last] if last else reads, default=None)
+        since = last_look(store, task, outlooks, is_live=any(each.live for each in shown))
     if since:
         outlooks = [with_changes(outlook, task, view, since) for outlook in outlooks]
 
@@ -197,6 +149,30 @@ def _predict(
         log.info("Held, but not on a ladder shown, so counted only towards its date's stake: %s.", ", ".join(strays))
     live = [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.live]
     return Prediction(task, request.by, outlooks, failures, problems, view.simulated, since), live
+
+
+def _forecasts(task: Task, view: View, entry: Entry, cases: Iterator[_Cases]) -> tuple[list[_Cases], list[Forecast]]:
+    """All that was asked, and a forecast for each that has rows. A panel is forecast while the next is built."""
+    if entry.name not in [each.name for each in task.entries(view)]:  # weights or a user's code may not bear threads
+        asked = list(cases)
+        return asked, [each.forecaster.forecast(entry, each.rows) for each in asked if len(each.rows)]
+    asked, under_way = [], []
+    with ThreadPoolExecutor(PANELS_AT_ONCE) as workers:
+        for each in cases:
+            asked.append(each)
+            if len(each.rows):
+                under_way.append(workers.submit(each.forecaster.forecast, entry, each.rows))
+    return asked, [each.result() for each in under_way]
+
+
+def _outlook(task: Task, request: Request, entry: Entry, cases: _Cases, decision: Decision) -> Outlook:
+    forecaster, rows = cases.forecaster, cases.rows
+    outlook = Outlook.of(forecaster, rows, entry, decision, task.display, request.sizing)
+    if request.explains and task.has_ladders and (entry.pools or entry).name == task.leader:
+        outlook = replace(with_past_misses(outlook, forecaster, rows), drivers=task.display.drivers(forecaster, rows))
+    if request.draws:
+        outlook = replace(outlook, hours=task.display.hours(forecaster, rows))
+    return outlook
 
 
 def _check(task: Task, request: Request) -> None:

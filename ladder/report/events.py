@@ -10,6 +10,7 @@ import polars as pl
 from ladder.report.figures import chance
 from ladder.report.ladder_case import Case, order_text
 from ladder.report.sentences import extreme_so_far, what_is_out
+from ladder.support.clock import stamp
 
 LARGE_MOVE = 0.2
 DANGER_SHARE, ASSUMED_PRICE = 0.5, 0.5  # a holding is in danger below this share of its price
@@ -37,7 +38,8 @@ def news_of(
         _add_move(news, case, memos)
     for source, text in failures.items():
         since = news.memos[f"failing {source}"] = memos.get(f"failing {source}", now.isoformat())
-        news.events.append({"id": f"failure:{source}:{since}", "kind": "failure", "as_of": since, "text": text})
+        said = f"{stamp(now)}: {text}"
+        news.events.append({"id": f"failure:{source}:{since}", "kind": "failure", "as_of": since, "text": said})
     gone = ("failing", "chances") if cases is not None else ()
     news.memos |= {
         name: None for name in memos if name not in news.memos and name.split()[0] in gone and _is_over(name, now)
@@ -54,7 +56,7 @@ def _is_over(memo: str, now: datetime) -> bool:
 def _event(case: Case, kind: str, about: str, text: str, **more: object) -> Event:
     facts = {name: str(case.facts[name]) for name in ("date", "subject", "quantity")}
     return {"id": f"{kind}:{about}", "kind": kind, "as_of": case.facts["as_of"].isoformat(), **facts, **more} | {
-        "text": f"{case.name}, {case.day}: {text}"
+        "text": f"{case.title}: {text}"
     }
 
 
@@ -91,14 +93,18 @@ def _add_move(news: News, case: Case, memos: Mapping[str, Any]) -> None:
         "chances {date} {subject} {quantity}".format(**case.facts),
         dict(rungs["ticker", "probability"].rows()),
     )
-    before = chances | memos.get(memo, {})
+    read = case.facts["as_of"].isoformat()
+    anchor = memos.get(memo)
+    if anchor is None or anchor["as_of"] > read:  # a look further into the past starts afresh
+        anchor = {"as_of": read, "chances": chances}
+    before = chances | anchor["chances"]
     moves = [
         (abs(now - before[ticker]), ticker, label)
         for ticker, label, now in rungs["ticker", "label", "probability"].rows()
     ]
     size, ticker, label = max(moves, default=(0, None, None))
-    news.memos[memo] = chances if size >= LARGE_MOVE else before
+    news.memos[memo] = {"as_of": read, "chances": chances} if size >= LARGE_MOVE else anchor | {"chances": before}
     if size >= LARGE_MOVE:
         text = f"{label} has gone from {before[ticker]:.0%} to {chances[ticker]:.0%}."
         terms = {"ticker": ticker, "probability_before": before[ticker], "probability": chances[ticker]}
-        news.events.append(_event(case, "move", f"{ticker}:{case.facts['as_of'].isoformat()}", text, **terms))
+        news.events.append(_event(case, "move", f"{ticker}:{read}", text, **terms))

@@ -6,14 +6,13 @@ from zoneinfo import ZoneInfo
 import polars as pl
 
 from ladder.pipelines.predict import Prediction
-from ladder.report import sentences
+from ladder.report import changes, sentences
 from ladder.report.figures import Row, age, cents, chance, clock_time, day_name, number
 from ladder.report.grid import Columns, Grid
 from ladder.report.ladder_case import Case, cases_of, order_text
 
 BAR_WIDTH = 16
 EXCHANGE_ZONE = ZoneInfo("America/New_York")
-LEAST_SHOWN_MOVE, LEAST_LISTED_CHANGE = 0.005, 0.05
 RESTING_ORDERS = "A bid or offer left in the book tends to fill just when it is wrong: no profit is claimed for one."
 LONGEST_QUESTION = 200
 LEAST_SHOWN_CHANCE = 0.001
@@ -46,10 +45,6 @@ def _edge(rung: Row) -> str:
     return "" if rung["edge"] is None else f"{rung['edge'] * 100:+.1f}¢"
 
 
-def _points(move: float | None) -> str:
-    return "" if move is None else f"{move * 100:+.0f}" if abs(move) >= LEAST_SHOWN_MOVE else "·"
-
-
 def orders(cases: Sequence[Case]) -> Grid:
     columns: Columns = {
         "ladder": lambda row: row["case"].name,
@@ -72,6 +67,11 @@ def _likeliest(case: Case) -> Row:
         if row["probability"]
     ]
     return max(known, key=lambda row: row["probability"], default={"label": "no forecast", "probability": None})
+
+
+def _range(case: Case) -> str:
+    span = case.span("low", "high")
+    return span and span + case.outlook.display.unit(case.facts["subject"])
 
 
 def _price(rung: Row) -> str:
@@ -108,7 +108,7 @@ def summary(prediction: Prediction) -> list[Grid]:
         "ladder": lambda row: row["case"].name,
         ">so far": lambda row: row["case"].span("so_far", "so_far_or").replace("° to ", "-"),
         ">now": lambda row: row["case"].span("latest_from", "latest_or").replace("° to ", "-"),
-        ">80% range": lambda row: "" if row["has_begun"] else row["case"].span("low", "high"),
+        ">80% range": lambda row: "" if row["has_begun"] else _range(row["case"]),
         ">likeliest rung": lambda row: row["label"],
         ">chance": lambda row: number(row["probability"], ".0%"),
         ">model": lambda row: number(row["model_probability"], ".0%") if row["case"].facts["is_pooled"] else "",
@@ -129,36 +129,7 @@ def summary(prediction: Prediction) -> list[Grid]:
         rows[:] = [{**row, "has_begun": has_begun} for row in rows]
     captions = {list(groups)[-1]: "\n".join(lines)}
     by_date = (Grid.of(title, columns, rows, captions.get(title, "")) for title, rows in groups.items())
-    return [orders(cases), *by_date, *_largest_changes(prediction, cases)]
-
-
-_CHANGES: Columns = {
-    "rung": lambda row: row["label"],
-    ">before": lambda row: chance(row["probability_before"]) or "none",
-    ">now": lambda row: chance(row["probability"]),
-    ">readings": lambda row: _points(row["moved_by_readings"]),
-    ">model runs": lambda row: _points(row["moved_by_runs"]),
-    ">quotes": lambda row: _points(row["moved_by_quotes"]),
-}
-_CHANGES_CAPTION = "The moves are in points. That of the readings includes the time that has passed."
-
-
-def _since(prediction: Prediction, zone: ZoneInfo) -> str:
-    assert prediction.since
-    day = prediction.since.astimezone(zone)
-    return f"What changed since {clock_time(prediction.since, zone, with_zone=True)} on {day:%a} {day.day} {day:%b}"
-
-
-def _largest_changes(prediction: Prediction, cases: Sequence[Case]) -> list[Grid]:
-    if prediction.since is None:
-        return []
-    moved = (pl.col("probability") - pl.col("probability_before")).abs() >= LEAST_LISTED_CHANGE
-    rows = [row | {"case": case} for case in cases for row in case.rungs.filter(moved).rows(named=True)]
-    columns: Columns = {"ladder": lambda row: f"{row['case'].name}, {row['case'].facts['date']:%a}", **_CHANGES}
-    none = [dict.fromkeys(["label"], f"no rung by {LEAST_LISTED_CHANGE * 100:.0f} points")]
-    if not rows:
-        return [Grid.of(_since(prediction, EXCHANGE_ZONE), {"moved": lambda row: row["label"]}, none)]
-    return [Grid.of(_since(prediction, EXCHANGE_ZONE), columns, rows, _CHANGES_CAPTION)]
+    return [orders(cases), *by_date, *([changes.largest(cases, prediction.since, zone)] if prediction.since else [])]
 
 
 def _title(case: Case) -> str:
@@ -232,9 +203,7 @@ def ladders(prediction: Prediction, *, brief: bool = False) -> list[Grid | str]:
     for case, see_notes in captioned:
         grids.append(rung_grid(case, " ".join(filter(None, [remarks(case), see_notes])), with_bars=True))
         if prediction.since:
-            grids.append(
-                Grid.of(_since(prediction, case.zone), _CHANGES, case.rungs.rows(named=True), _CHANGES_CAPTION)
-            )
+            grids.append(changes.of_a_ladder(case, prediction.since))
         if not brief:
             grids += [_inputs(case), _drivers(case)]
     return [*filter(None, grids), *notes]

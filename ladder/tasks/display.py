@@ -26,6 +26,7 @@ HOURLY: Schema = {"place": COUNT, "name": TEXT, "time": TIME, "value": NUMBER}
 class Display(ABC):
     has_degrees = False  # so that a forecast can be listed by whole degree
     is_yes_no = False
+    measurements = "prices"  # what shows how an outcome is coming along
 
     @abstractmethod
     def label(self, lower: float | None, upper: float | None) -> str:

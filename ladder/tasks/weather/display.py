@@ -22,6 +22,7 @@ RUNG_WIDTH = 2.0  # degrees
 
 class WeatherDisplay(Display):
     has_degrees = True
+    measurements = "readings"
 
     def __init__(self, catalog: Catalog) -> None:
         self._catalog, self._listed = catalog, set(catalog.series.values())
