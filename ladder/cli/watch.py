@@ -1,5 +1,6 @@
 """`ladder watch`"""
 
+import gc
 import logging
 import re
 import sys
@@ -120,6 +121,7 @@ def _keep_watching(watching: "Watch", board: _Board, positions: Path | None) -> 
     due = clock.now() + board.interval
     board.renew(watching)
     while True:
+        gc.collect()  # a look leaves large arrays in cycles, which are too few to set off a collection
         while timedelta() < (left := due - clock.now()) <= board.interval:
             time.sleep(min(NAP_SECONDS, left.total_seconds()))
         due = clock.now() + board.interval
