@@ -38,16 +38,19 @@ class Inputs:
         return [slice(*ends) for ends in pairwise(np.searchsorted(self.input, np.arange(len(self.names) + 1)))]
 
     @cached_property
-    def numbers_by_model(self) -> list[Ints]:
-        model = np.unique(self.models, return_inverse=True)[1][self.input]
-        return [np.flatnonzero(model == each) for each in range(len(set(self.models)))]
+    def slices_by_model(self) -> list[list[slice]]:
+        """The numbers of each model's feeds."""
+        pairs = list(zip(self.models, self.slices, strict=True))
+        return [[numbers for name, numbers in pairs if name == model] for model in dict.fromkeys(self.models)]
 
     def one_of_each_model(self, is_used: Bools) -> Bools:
         """The first number in use of each model in each cell."""
-        chosen = np.zeros(len(is_used), bool)
-        for numbers in self.numbers_by_model:
-            used = numbers[is_used[numbers]]
-            chosen[used[np.unique(self.cell[used], return_index=True)[1]]] = True
+        chosen = is_used.copy()
+        for feeds in (each for each in self.slices_by_model if len(each) > 1):
+            is_taken = np.zeros(self.shape[0] * self.shape[1], bool)
+            for numbers in feeds:
+                chosen[numbers] &= ~is_taken[self.cell[numbers]]
+                is_taken[self.cell[numbers]] |= chosen[numbers]
         return chosen
 
     def total(self, terms: Floats | Bools) -> Floats:

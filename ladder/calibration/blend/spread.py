@@ -143,8 +143,10 @@ def _recent_weights(training: Consensus, outcomes: Outcomes) -> tuple[Floats, Fl
     """The running mean of the weight of all inputs together, as a grid, and of each number's own model."""
     inputs, totals = training.inputs, np.empty(len(training.weights))
     (days,) = outcomes.running_sums(np.ones(len(outcomes.cell)), half_life=MISSING_HALF_LIFE)
-    for numbers in inputs.numbers_by_model:
-        cells, place = np.unique(inputs.cell[numbers], return_inverse=True)
+    for feeds in inputs.slices_by_model:
+        numbers = np.concatenate([np.arange(each.start, each.stop) for each in feeds])
+        cells = np.flatnonzero(np.bincount(inputs.cell[numbers]))
+        place = np.searchsorted(cells, inputs.cell[numbers])
         subgrid = Subgrid(outcomes, cells)
         past = np.bincount(place, training.weights[numbers])[subgrid.cell_of_outcome]
         totals[numbers] = subgrid.cells_of(*subgrid.outcomes.running_sums(past, half_life=MISSING_HALF_LIFE))[place]
