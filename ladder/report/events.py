@@ -5,9 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
-import polars as pl
-
-from ladder.report.figures import chance
+from ladder.report.figures import Row, chance
 from ladder.report.ladder_case import Case, order_text
 from ladder.report.sentences import extreme_so_far, what_is_out
 from ladder.support.clock import stamp
@@ -27,7 +25,7 @@ class News:
 def news_of(
     cases: Sequence[Case] | None,
     failures: Mapping[str, str],
-    held: pl.DataFrame,
+    held: Sequence[Row],
     memos: Mapping[str, Any],
     now: datetime,
 ) -> News:
@@ -61,7 +59,7 @@ def _event(case: Case, kind: str, about: str, text: str, **more: object) -> Even
 
 
 def _orders(case: Case) -> Iterator[Event]:
-    for rung in case.orders.iter_rows(named=True):
+    for rung in case.where("is_order"):
         text = (
             f"buy {order_text(rung)} on {rung['label']} ({rung['ticker']}), for an edge of {rung['edge'] * 100:.1f}¢."
         )
@@ -70,14 +68,14 @@ def _orders(case: Case) -> Iterator[Event]:
 
 
 def _killed(case: Case) -> Iterator[Event]:
-    if dead := case.rungs.filter("is_out")["ticker"].drop_nulls().to_list():
+    if dead := [row["ticker"] for row in case.where("is_out") if row["ticker"]]:
         text = f"{extreme_so_far(case)} {what_is_out(case)}"
         yield _event(case, "extreme", f"{dead[0]}:{dead[-1]}", text, so_far=case.facts["so_far"], tickers=dead)
 
 
-def _dangers(case: Case, held: pl.DataFrame) -> Iterator[Event]:
-    own = held.join(case.rungs.select("ticker", "label", "probability").drop_nulls(), on="ticker")
-    for row in own.iter_rows(named=True):
+def _dangers(case: Case, held: Sequence[Row]) -> Iterator[Event]:
+    rungs = {row["ticker"]: row for row in case.rows if row["probability"] is not None}
+    for row in ({**rungs[each["ticker"]], **each} for each in held if each["ticker"] in rungs):
         value = row["probability"] if row["side"] == "yes" else 1 - row["probability"]
         if value < DANGER_SHARE * (row["price"] or ASSUMED_PRICE):
             holding = f"{row['contracts']:g} {row['side'].upper()} on {row['label']}"
@@ -88,20 +86,15 @@ def _dangers(case: Case, held: pl.DataFrame) -> Iterator[Event]:
 
 def _add_move(news: News, case: Case, memos: Mapping[str, Any]) -> None:
     """From the chances at the ladder's last such event, so that a slow drift is reported too."""
-    rungs = case.rungs.drop_nulls(["ticker", "probability"])
-    memo, chances = (
-        "chances {date} {subject} {quantity}".format(**case.facts),
-        dict(rungs["ticker", "probability"].rows()),
-    )
+    rungs = [row for row in case.rows if row["ticker"] and row["probability"] is not None]
+    memo = "chances {date} {subject} {quantity}".format(**case.facts)
+    chances = {row["ticker"]: row["probability"] for row in rungs}
     read = case.facts["as_of"].isoformat()
     anchor = memos.get(memo)
     if anchor is None or anchor["as_of"] > read:  # a look further into the past starts afresh
         anchor = {"as_of": read, "chances": chances}
     before = chances | anchor["chances"]
-    moves = [
-        (abs(now - before[ticker]), ticker, label)
-        for ticker, label, now in rungs["ticker", "label", "probability"].rows()
-    ]
+    moves = [(abs(row["probability"] - before[row["ticker"]]), row["ticker"], row["label"]) for row in rungs]
     size, ticker, label = max(moves, default=(0, None, None))
     news.memos[memo] = {"as_of": read, "chances": chances} if size >= LARGE_MOVE else anchor | {"chances": before}
     if size >= LARGE_MOVE:

@@ -22,8 +22,12 @@ class Case:
     notes: list[str]
 
     @cached_property
-    def orders(self) -> pl.DataFrame:
-        return self.rungs.filter("is_order")
+    def rows(self) -> list[Row]:
+        return list(self.rungs.iter_rows(named=True))
+
+    def where(self, flag: str) -> list[Row]:
+        """The rungs that are orders, say, or that are out."""
+        return [row for row in self.rows if row[flag]]
 
     @property
     def name(self) -> str:

@@ -56,16 +56,12 @@ def orders(cases: Sequence[Case]) -> Grid:
     }
     loss = sum(case.rungs["worst_case_loss"].first() or 0 for case in cases)  # type: ignore[misc]
     caption = f"Worst-case loss of all orders and holdings: ${loss:,.2f}." if loss else ""
-    rows = (row | {"case": case, "link": case.anchor} for case in cases for row in case.orders.rows(named=True))
+    rows = ({**row, "case": case, "link": case.anchor} for case in cases for row in case.where("is_order"))
     return Grid.of("Orders", columns, rows, caption)
 
 
 def _likeliest(case: Case) -> Row:
-    known = [
-        row
-        for row in case.rungs["label", "probability", "model_probability", "bid", "ask"].rows(named=True)
-        if row["probability"]
-    ]
+    known = [row for row in case.rows if row["probability"]]
     return max(known, key=lambda row: row["probability"], default={"label": "no forecast", "probability": None})
 
 
@@ -159,7 +155,7 @@ def rung_grid(case: Case, caption: str, *, with_bars: bool) -> Grid:
         ">bid up to": lambda row: cents(row["bid_up_to"]),
         ">offer from": lambda row: cents(row["offer_from"]),
     }
-    return Grid.of(_title(case), columns, case.rungs.iter_rows(named=True), caption)
+    return Grid.of(_title(case), columns, case.rows, caption)
 
 
 def _inputs(case: Case) -> Grid:

@@ -15,10 +15,9 @@ def extreme_so_far(case: Case) -> str:
 
 
 def what_is_out(case: Case) -> str:
-    dead = case.rungs.filter("is_out")
-    if dead.is_empty():
+    if not (dead := case.where("is_out")):
         return ""
-    return f"{case.outlook.display.label(dead['lower'][0], dead['upper'][-1])} is out."
+    return f"{case.outlook.display.label(dead[0]['lower'], dead[-1]['upper'])} is out."
 
 
 def day_so_far(case: Case) -> str:
@@ -35,11 +34,11 @@ def day_so_far(case: Case) -> str:
 
 def _chance_of_going_on(case: Case) -> str:
     """Of the rungs that the day has not reached."""
-    beyond = case.rungs.filter("is_beyond")
-    if not beyond["probability"].count():
+    beyond = case.where("is_beyond")
+    if not beyond or beyond[0]["probability"] is None:
         return ""
-    label = case.outlook.display.label(beyond["lower"][0], beyond["upper"][-1])
-    return f"{beyond['probability'].sum():.0%} chance of {label}."
+    label = case.outlook.display.label(beyond[0]["lower"], beyond[-1]["upper"])
+    return f"{sum(row['probability'] for row in beyond):.0%} chance of {label}."
 
 
 def expectation(case: Case) -> str:
@@ -79,7 +78,7 @@ def track_record(case: Case) -> str:
 
 
 def trades(case: Case) -> str:
-    if count := case.orders.height:
+    if count := len(case.where("is_order")):
         return f"{count} orders" if count > 1 else "1 order"
     if case.rungs["quote_time"].count():
         return "no trade"

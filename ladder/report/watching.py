@@ -61,7 +61,7 @@ class Watch:
             return replace(look, undelivered=self._deliver(store))
 
     def _note(self, store: Store, look: Look, failures: dict[str, str], moment: datetime) -> None:
-        cases, held = cases_of(look.prediction) if look.prediction else None, self.request.sizing.positions
+        cases, held = cases_of(look.prediction) if look.prediction else None, self.request.sizing.positions.to_dicts()
         with store.transaction():
             news = news_of(cases, failures, held, desk.recall(store, self.scope), moment)
             if look.prediction and look.prediction.simulated:

@@ -59,10 +59,11 @@ def _check(content: bytes) -> bytes:
 
 def _kept(store: Store, name: str) -> bytes:
     try:
-        content = (store.mirror_folder / name).read_bytes()
+        with (store.mirror_folder / name).open("rb", buffering=0) as file:
+            check, content = file.read(CHECK_BYTES), file.read()
     except OSError:
         return b""
-    return content[CHECK_BYTES:] if content[:CHECK_BYTES] == _check(content[CHECK_BYTES:]) else b""
+    return content if check == _check(content) else b""
 
 
 def _keep(store: Store, name: str, rows: pl.DataFrame) -> bytes:
