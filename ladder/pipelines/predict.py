@@ -92,7 +92,7 @@ def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     try:
         if store.is_writable and request.is_recorded:
             remember(store, task, live)
-        if store.is_writable and request.is_a_look:
+        if request.is_a_look and store.is_writable and store.is_free():  # a trader never waits for cron
             note_the_look(store, task, prediction.outlooks, is_live=bool(live))
     except LadderError as error:
         prediction.problems.append(f"this forecast was not added to the record ({error})")

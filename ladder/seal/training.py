@@ -20,7 +20,7 @@ from ladder.store.view import View, whole_store
 from ladder.support.files import replacing
 from ladder.tasks.task import Task
 
-RECENT = timedelta(days=140)  # as far back as any entry looks at readings or ladders
+RECENT = timedelta(days=230)  # as far back as any entry looks at readings or ladders
 
 
 def _rows(view: View, task: Task, recent: datetime) -> Iterator[tuple[str, pl.DataFrame]]:

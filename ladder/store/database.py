@@ -64,6 +64,17 @@ class Store:
         with self._connection:
             yield
 
+    def is_free(self) -> bool:
+        """Whether a write would start at once."""
+        self._connection.execute("PRAGMA busy_timeout = 0")
+        try:
+            with self.transaction():
+                return True
+        except sqlite3.OperationalError:
+            return False
+        finally:
+            self._connection.execute(f"PRAGMA busy_timeout = {LOCK_WAIT_SECONDS * 1000}")
+
     @contextmanager
     def snapshot(self) -> Iterator[None]:
         """Reads inside see the store at one moment, whoever else is writing."""

@@ -49,13 +49,18 @@ class Highest(Distribution):
         return (1 - WRONG_READINGS) * highest + WRONG_READINGS * self.ignoring_readings.cdf(x)
 
     def support(self) -> Floats:
-        ends = np.max([each.support() for each in (self.floor, self.risen, self.forecast)], axis=0)
-        return np.sort(np.hstack([ends, self.ignoring_readings.support()]))[:, [0, -1]]
+        rest = _spanning(self.risen.support(), self.forecast.support())
+        highest = np.max([self.floor.support(), self.missed.support(), rest], axis=0)
+        return _spanning(highest, self.ignoring_readings.support())
 
     @property
     def likeliest(self) -> Floats:
         rest = self.forecast_share * self.forecast.location + (1 - self.forecast_share) * self.risen.location
         return np.max([self.floor.location, self.missed.location, rest], axis=0)
+
+
+def _spanning(first: Floats, second: Floats) -> Floats:
+    return np.sort(np.hstack([first, second]))[:, [0, -1]]
 
 
 def highest(day: DaySoFar, terms: Named) -> Highest:

@@ -13,9 +13,10 @@ from ladder.support.arrays import Bools, Floats, Ints, ratio, zero_filled
 HOURS = np.arange(25)
 # Chosen on dates up to `model.FITTED_UNTIL`.
 BIAS_DAYS, BIAS_PRIOR_DAYS = 28, 4.0
+DAYS_NEEDED = 2 * BIAS_DAYS  # a recent miss is that of a trace which had been corrected in its turn
 USUAL_ERROR = 2.0  # of a trace with no record
 ERROR_FADES_IN = 4.0  # hours
-LARGEST_MISS = 8.0  # limit
+LARGEST_MISS, LEAST_VARIANCE = 8.0, 0.25  # limits
 PEAK_SOFTNESS = 1.0  # hours within about this many °F of the highest could each turn out to be the peak
 
 
@@ -45,7 +46,7 @@ def recent_mean(values: Floats, dates: Ints, prior: Floats | float = 0.0) -> Flo
 
 
 def consensus(traces: Iterable[Floats], measured: Floats, now: Floats, dates: Ints) -> Floats:
-    """Each trace less its recent bias at each hour, weighted by 1 / its recent mean squared error.
+    """Each trace less its recent bias at each hour, weighted by 1 / the recent variance of its error.
 
     `measured` is each day's readings as they were known a day later, and serves only later days. `now` is the hour of
     the latest reading. A trace counts only on days when it covers all the hours from there.
@@ -54,9 +55,11 @@ def consensus(traces: Iterable[Floats], measured: Floats, now: Floats, dates: In
 
     total, weight = np.zeros(measured.shape), np.zeros(measured.shape)
     for trace in traces:
-        corrected = trace + recent_mean(measured - trace, dates)
+        bias = recent_mean(measured - trace, dates)
+        corrected = trace + bias
         covers = (np.isfinite(corrected) | ~is_to_come).all(axis=-1)
-        variance = recent_mean(_mean_of((measured - corrected) ** 2, is_to_come), dates, prior=USUAL_ERROR**2)
+        square = recent_mean(_mean_of((measured - trace) ** 2, is_to_come), dates, prior=USUAL_ERROR**2)
+        variance = (square - zero_filled(_mean_of(bias**2, is_to_come))).clip(LEAST_VARIANCE)
         own_weight = (covers / variance)[..., None] * np.isfinite(corrected)
         total += own_weight * zero_filled(corrected)
         weight += own_weight

@@ -10,7 +10,7 @@ from ladder.calibration.distributions import Distribution, Linear, Pieces, SkewT
 from ladder.calibration.outcomes import Subgrid
 from ladder.calibration.same_day.learning import LEARNING_DAYS, learn
 from ladder.calibration.same_day.model import highest, shipped_terms
-from ladder.calibration.same_day.traces import BIAS_DAYS
+from ladder.calibration.same_day.traces import DAYS_NEEDED
 from ladder.entries.forecast import Forecast
 from ladder.support.arrays import Bools, Ints
 from ladder.tasks.weather.freshness import cautioning_of_late_runs
@@ -47,7 +47,7 @@ def blend(panel: WeatherPanel, rows: Ints) -> Forecast:
 
 def _on_the_day(panel: WeatherPanel, rows: Ints) -> tuple[Ints, Distribution, pl.Series]:
     """The places of the cases that have readings, their forecast, and the age of each one's newest reading."""
-    past = panel.with_past(rows, (LEARNING_DAYS + BIAS_DAYS) * DAY)
+    past = panel.with_past(rows, (LEARNING_DAYS + DAYS_NEEDED) * DAY)
     seen = so_far(panel, past, with_traces=True)
     _, asked, places = np.intersect1d(seen.rows, rows, return_indices=True)
     terms = shipped_terms(seen.day, panel.quantity)
