@@ -53,3 +53,10 @@ def day_name(day: date, today: date) -> str:
     """From the read's own today, which in a look at the past is not the user's. So the date is always there."""
     near = {0: "today, ", 1: "tomorrow, "}.get((day - today).days, "")
     return f"{near}{day:%a} {day.day} {day:%b %Y}"
+
+
+def whole_percent(probability: float | None) -> str:
+    """Nothing is ever certain, so it is never rounded to 0% or 100%."""
+    if probability is None:
+        return ""
+    return "<1%" if probability <= 0.005 else ">99%" if probability >= 0.995 else f"{probability:.0%}"

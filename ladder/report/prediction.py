@@ -7,7 +7,7 @@ import polars as pl
 
 from ladder.pipelines.predict import Prediction
 from ladder.report import changes, sentences
-from ladder.report.figures import Row, age, cents, chance, clock_time, day_name, number
+from ladder.report.figures import Row, age, cents, chance, clock_time, day_name, number, whole_percent
 from ladder.report.grid import Columns, Grid
 from ladder.report.ladder_case import Case, cases_of, order_text
 
@@ -106,8 +106,8 @@ def summary(prediction: Prediction) -> list[Grid]:
         ">now": lambda row: row["case"].span("latest_from", "latest_or").replace("° to ", "-"),
         ">80% range": lambda row: "" if row["has_begun"] else _range(row["case"]),
         ">likeliest rung": lambda row: row["label"],
-        ">chance": lambda row: number(row["probability"], ".0%"),
-        ">model": lambda row: number(row["model_probability"], ".0%") if row["case"].facts["is_pooled"] else "",
+        ">chance": lambda row: whole_percent(row["probability"]),
+        ">model": lambda row: whole_percent(row["model_probability"]) if row["case"].facts["is_pooled"] else "",
         ">market": _price,
         "trade": lambda row: sentences.trades(row["case"]),
         "notes": lambda row: row["marks"],

@@ -2,7 +2,7 @@
 
 import polars as pl
 
-from ladder.report.figures import age
+from ladder.report.figures import age, whole_percent
 from ladder.report.ladder_case import Case
 
 NOTABLY_OUTSIDE = 0.02
@@ -38,7 +38,7 @@ def _chance_of_going_on(case: Case) -> str:
     if not beyond or beyond[0]["probability"] is None:
         return ""
     label = case.outlook.display.label(beyond[0]["lower"], beyond[-1]["upper"])
-    return f"{sum(row['probability'] for row in beyond):.0%} chance of {label}."
+    return f"{whole_percent(sum(row['probability'] for row in beyond))} chance of {label}."
 
 
 def expectation(case: Case) -> str:
