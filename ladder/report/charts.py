@@ -21,7 +21,7 @@ from matplotlib.figure import Figure
 
 FEW_POINTS = 15
 WIDTH = 4.9  # inches
-BLUE, GREY, ORANGE = "#1f5fa8", "#8a94a3", "#d9730d"
+BLUE, GREY = "#1f5fa8", "#8a94a3"
 STYLE: dict[Any, Any] = {
     "font.size": 9.5,
     "axes.spines.top": False,

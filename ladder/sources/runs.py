@@ -17,7 +17,6 @@ from ladder.sources.models import WeatherModel
 from ladder.support import clock
 
 RUNS_TO_TRY = 3  # of those that are due
-LOOKS_BACK = 2 * DAY
 MICROSECOND = timedelta(microseconds=1)
 
 
