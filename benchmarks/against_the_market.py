@@ -1,8 +1,9 @@
-"""The market table in docs/weather.md: python benchmarks/against_the_market.py, on a store of real ladders."""
+"""The market table in docs/weather-results.md: python benchmarks/against_the_market.py, on a store of real ladders."""
 
 from datetime import date, timedelta
 
 import polars as pl
+from figures import shown
 
 import ladder
 from ladder.calibration.blend.fit import TUNED_UNTIL
@@ -16,13 +17,6 @@ PERIODS = {
     f"after {TUNED_UNTIL}": (TUNED_UNTIL + timedelta(days=1), date.max),
 }
 PAIRS = (("blend", "market"), ("pool", "market"), ("pool", "market-only"))
-
-
-def shown(estimate, form):
-    if estimate.value is None:
-        return ""
-    value, low, high = (format(each or 0, form).replace("-", "−") for each in estimate)
-    return value if estimate.low is None else f"{value} [{low}, {high}]"
 
 
 for read in READS:

@@ -78,9 +78,13 @@ def other_future(tables, read_at, random):
     future = {}
     for name, rows in tables.items():
         known = pl.col("available_at") <= read_at
+        if name == "bars":
+            rows = _with_other_ends_of_begun_bars(rows, read_at, random)
+            known |= pl.col("has_begun")
         later = rows.filter(~known)
         later = _changed(later.filter(random.random(later.height) < random.choice([0, 0.5, 1])), random)
-        added = [_late_copies(rows, random, pl.lit(read_at), 0.2, 10)]
+        # A bar's open is known a bar's length before the rest of it.
+        added = [_late_copies(rows, random, pl.lit(read_at + timedelta(hours=name == "bars")), 0.2, 10)]
         for column in RENAMED.keys() & set(rows.columns):
             added.append(
                 _late_copies(rows, random, pl.lit(read_at), 0.05, 10).with_columns(
@@ -89,8 +93,16 @@ def other_future(tables, read_at, random):
             )
         if "date" in rows.columns:
             added.append(added[0].head(50).with_columns(pl.col("date") - timedelta(days=400)))
-        future[name] = pl.concat([rows.filter(known), later, *added])
+        future[name] = pl.concat([rows.filter(known), later, *added]).drop("has_begun", strict=False)
     return future
+
+
+def _with_other_ends_of_begun_bars(bars, read_at, random):
+    """Of a bar that has begun, only the open is known."""
+    has_begun = pl.col("available_at") - (pl.col("end_time") - pl.col("start_time")) <= read_at
+    is_forming = has_begun & (pl.col("available_at") > read_at)
+    factor = pl.when(is_forming).then(random.uniform(0.9, 1.1)).otherwise(1)
+    return bars.with_columns(pl.col("high", "low", "close") * factor, has_begun=has_begun)
 
 
 def forecasts_at(home, task_name, subjects, read, day, names=None, extra=()):
@@ -106,6 +118,8 @@ def forecasts_at(home, task_name, subjects, read, day, names=None, extra=()):
         found, reads = {entry.name: Seen([], []) for entry in entries}, set()
         for panel in task.panels(view, read, day + timedelta(days=20)):
             rows = panel.rows_where(pl.col("subject").is_in(subjects), pl.col("date") >= day, panel.is_due)
+            if not len(rows):
+                continue
             on_the_day, forecaster = np.flatnonzero(panel.cases["date"].gather(rows) == day), task.forecaster(panel)
             reads |= set(panel.cases["read_at"].gather(rows[on_the_day]))
             for entry in entries:
@@ -138,5 +152,5 @@ def leaking(before, after):
         name
         for name, seen in before.items()
         if seen.words != after[name].words
-        or not np.allclose(seen.shapes, after[name].shapes, rtol=1e-9, atol=1e-9, equal_nan=True)
+        or not np.allclose(np.vstack(seen.shapes), np.vstack(after[name].shapes), rtol=1e-9, atol=1e-9, equal_nan=True)
     ]

@@ -221,7 +221,7 @@ def test_bars_as_yahoo_and_brokers_write_them(import_text, stored, text, options
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("2026-03-03T00:00Z,5\n2026-03-04T00:00Z,6", "must be hourly"),
+        ("2026-03-03T00:00Z,5\n2026-03-04T00:00Z,6", "over an hour apart"),
         ('2026-03-03T00:00Z,"5,432"', "decimals or thousands"),
     ],
 )

@@ -13,6 +13,7 @@ from ladder.catalog import load_catalog
 from ladder.entries.entry import model_entry
 from ladder.entries.forecast import Forecast
 from ladder.simulate.fill import fill
+from ladder.simulate.prices import Prices
 from ladder.simulate.weather import Weather
 from ladder.store.tables import TRACES
 from ladder.tasks import TASKS
@@ -28,6 +29,8 @@ READS = [
     ("weather", ["KNYC", "KLAX"], "02:10+1d", date(2026, 3, 1)),
     ("prices", ["spx"], "24h", date(2026, 3, 2)),
     ("prices", ["gold"], "6h", date(2026, 2, 11)),
+    ("prices", ["spx"], "5.5h", date(2026, 2, 12)),
+    ("prices", ["btc"], "0.5h", date(2026, 3, 20)),
     ("questions", ["simulated/q58"], "freeze", date(2026, 3, 3)),
     ("questions", ["simulated/q57"], "due", date(2026, 3, 2)),
 ]
@@ -46,6 +49,7 @@ def traces():
 
 @pytest.fixture
 def rough(simulated, traces, stand_in_model, questions, endpoint):
+    fill(simulated, Prices(["btc"], date(2026, 2, 1), date(2026, 3, 31), quote_hours=(1,), late_hours=2))
     tables = roughen(dump(simulated) | {"traces": traces}, np.random.default_rng(0))
     restore(simulated, tables)
     return tables

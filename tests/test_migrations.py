@@ -4,6 +4,7 @@ import shutil
 import signal
 import sqlite3
 from contextlib import closing
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pytest
@@ -32,16 +33,20 @@ def old(cli, load, home, tmp_path):
     cli("import", tmp_path / "load-0", "--insist")
     load(observations=[observation(DAY, 81, source="cli")])
     expected = dump(home), cli(*PREDICT).out
-    shutil.move(home, tmp_path / "new")
+    as_format_1(home)
+    return expected
+
+
+def as_format_1(home):
+    shutil.move(home, home.with_name("new"))
     home.mkdir()
     with connected(home / "ladder.sqlite") as connection:
         connection.executescript(Path(__file__).with_name("format1.sql").read_text())
-        connection.execute("ATTACH ? AS new", [str(tmp_path / "new" / "ladder.sqlite")])
+        connection.execute("ATTACH ? AS new", [str(home.with_name("new") / "ladder.sqlite")])
         for (name,) in connection.execute("SELECT name FROM main.sqlite_master WHERE type = 'table'").fetchall():
             columns = ", ".join(row[1] for row in connection.execute(f"PRAGMA main.table_info({name})"))
             connection.execute(f"INSERT INTO main.{name} SELECT {columns} FROM new.{name}")
         connection.commit()
-    return expected
 
 
 def assert_whole(cli, home, expected):
@@ -62,6 +67,16 @@ def test_format_1_opens_whole_and_is_kept_as_a_backup(cli, home, old, tmp_path):
             return [(name, connection.execute(f"PRAGMA table_info({name})").fetchall()) for name in names]
 
     assert layout(home / "ladder.sqlite") == layout(tmp_path / "new" / "ladder.sqlite")
+
+
+def test_the_bars_of_format_1_get_the_starts_that_an_import_would_give(cli, load, stored, home):
+    minutes = [0, 60, 90, 1440, 1500, 2900, 2905, 2910]
+    ends = [datetime(2026, 3, 2, 15, 30, tzinfo=UTC) + timedelta(minutes=each) for each in minutes]
+    load(bars=[{"symbol": "X", "end_time": end, "open": 5, "close": 5} for end in ends])
+    imported = stored("bars")
+    assert (imported["end_time"] - imported["start_time"]).dt.total_minutes().to_list() == [60, 60, 30, 60, 60, 5, 5, 5]
+    as_format_1(home)
+    assert stored("bars").equals(imported)
 
 
 def test_what_came_before_the_migration_survives_every_undo(cli, load, home, old):

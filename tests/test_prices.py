@@ -40,7 +40,8 @@ def predict(**options):
         ("wti", date(2026, 7, 1), utc(2026, 7, 1, 18, 30)),
         ("eurusd", date(2026, 7, 3), utc(2026, 7, 3, 14)),
         ("spx", date(2026, 7, 3), None),
-        ("gold", date(2026, 3, 6), None),
+        ("gold", date(2026, 3, 6), utc(2026, 3, 6, 22)),
+        ("brent", date(2026, 3, 6), None),
         ("usdjpy", date(2026, 3, 7), None),
     ],
 )
@@ -132,13 +133,6 @@ def test_a_researchers_entry_is_moved_by_the_basis_too(home, tmp_path):
     assert log(outlook.cases["median"].item() / outlook.evidence["value"].item()) == approx(-0.015, abs=0.002)
 
 
-def test_no_edge_from_a_price_older_than_the_markets(simulated):
-    assert predict(as_of="2026-03-03T15:00Z")["edge"].is_not_null().all()
-    late = predict(as_of="2026-03-03T15:40Z")
-    assert late["edge"].is_null().all()
-    assert "the market knows a newer price" in late["note"][0]
-
-
 def test_a_flicker_gives_no_edge_and_hardly_widens_the_next_day(simulated, stored, load):
     def spread():
         (outlook,) = ladder.api.prediction(
@@ -181,35 +175,20 @@ def test_a_users_own_underlying_from_yahoos_own_csv(cli, home, tmp_path):
     assert scores["outcome"].item() == approx(closes[-1])
 
 
-def test_a_bar_is_known_only_once_it_has_ended():
-    def known_at(*moment):
-        starts = [int(utc(2026, 3, 3, hour, 30).timestamp()) for hour in (14, 15)]
-        quote = {"open": [1, 2], "high": [3, 4], "low": [1, 2], "close": [2, 3], "volume": [5, 5]}
-        chart = {
-            "meta": {"regularMarketTime": int(utc(*moment).timestamp())},
-            "timestamp": starts,
-            "indicators": {"quote": [quote]},
-        }
-        return parse_bars(Reply(json.dumps({"chart": {"result": [chart]}}).encode(), None), utc(*moment))[
-            "end_time"
-        ].to_list()
-
-    assert known_at(2026, 3, 3, 16) == [utc(2026, 3, 3, 15, 30)]
-    assert known_at(2026, 3, 3, 16, 30)[-1] == utc(2026, 3, 3, 16, 30)
-
-
 def test_real_yahoo_replies(shared):
     def bars(name):
         return parse_bars(Reply((shared / "samples/markets/yahoo" / name).read_bytes(), None), utc(2026, 1, 1))
 
-    hourly = bars("chart_NVDA_1h_2024-05-03.json")
+    whole = bars("chart_NVDA_1h_2024-05-03.json")
+    assert whole.select("start_time", "close").row(-1) == (utc(2024, 5, 3, 20), approx(887.89))
+    hourly = whole.filter(pl.col("start_time") < pl.col("end_time"))
     assert hourly["end_time"].gather([0, -2, -1]).to_list() == [
         utc(2024, 5, 3, 14, 30),
         utc(2024, 5, 3, 19, 30),
         utc(2024, 5, 3, 20),
     ]
     assert hourly["close"][-1] == approx(887.87)
-    assert bars("chart_AAPL_weekend_no_bars.json").is_empty()
+    assert bars("chart_AAPL_weekend_no_bars.json").height == 1  # the latest price
 
 
 @pytest.mark.parametrize(("series", "count", "width"), [("KXBTC", 188, 100), ("KXETH", 75, 20)])
@@ -236,12 +215,13 @@ def test_real_crypto_ladders_make_whole_buckets(shared, load, home, series, coun
 
 def test_from_an_empty_store_with_the_mock(cli, mock, clock, stored):
     table = cli("predict", "prices", "--format", "csv").table
-    assert table.group_by("subject").agg(pl.col("yes_ask").count() >= 5)["yes_ask"].to_list() == [True] * 10
-    assert stored("bars")["end_time"].max() == utc(2026, 12, 1, 20)
-    count = stored("bars").height
+    assert table.group_by("subject").agg(pl.col("yes_ask").count() >= 5)["yes_ask"].to_list() == [True] * 12
+    finished = pl.col("start_time") < pl.col("end_time")
+    assert stored("bars").filter(finished)["end_time"].max() == utc(2026, 12, 1, 20)
+    count = stored("bars").filter(finished).height
     mock.requests.clear()
-    cli("predict", "prices")
-    assert (len(mock.requests), stored("bars").height) == (20, count)
+    assert cli("predict", "prices").out.count("\n") < 30
+    assert (len(mock.requests), stored("bars").filter(finished).height) == (14 + 21, count)
     assert "vs market" in cli("backtest", "prices", "--from", "2026-11-20").out
 
 

@@ -18,7 +18,8 @@ from ladder.sources.day_cover import cover, restarting_windows
 from ladder.sources.grib import Field, Sampler, nearest_cells, open_message, read_values
 from ladder.sources.grids import HRRR
 from ladder.sources.http import Reply
-from ladder.sources.kalshi_replies import book_rows, candle_rows, rung_rows
+from ladder.sources.kalshi_candles import book_changes, quote_rows
+from ladder.sources.kalshi_replies import book_rows, rung_rows
 from ladder.sources.nws import parse_grid
 from ladder.sources.open_meteo import hourly_series
 from ladder.store.strikes import strikes_from_rules
@@ -157,8 +158,9 @@ def test_real_kalshi_replies(sample):
         ("candles_live*", "2026101414", (0.01, 0.02)),
         ("candles_historical*", "2026081414", (0.03, 0.07)),
     ):
-        quotes = candle_rows("T", json.loads(sample(name))["candlesticks"], run(opened), run(opened).replace(hour=23))
-        assert (quotes.height, quotes.select("yes_bid", "yes_ask").row(0)) == (9, book)
+        hours = [int(run(opened).timestamp()) + 3600 * n for n in range(1, 10)]
+        quotes = quote_rows("T", book_changes(json.loads(sample(name))), hours)
+        assert (len(quotes), quotes[0][2:]) == (9, book)
 
 
 def test_a_real_open_meteo_reply(sample):

@@ -1,5 +1,6 @@
 """stations.yaml and markets.yaml as one typed object."""
 
+from collections.abc import Collection
 from decimal import Decimal
 from functools import cached_property
 from typing import Annotated
@@ -27,6 +28,7 @@ class Catalog(Spec):
     fees: Fees
     temperature: dict[Upper, TemperatureSeries]
     underlyings: dict[Lower, Underlying]
+    old_names: dict[Upper, Upper]
 
     @cached_property
     def series(self) -> dict[str, tuple[str, str]]:
@@ -41,7 +43,19 @@ class Catalog(Spec):
     @cached_property
     def spellings(self) -> dict[str, str]:
         """The current ticker for each spelling of a series."""
-        return {name: ticker for ticker in self.series for name in (ticker, ticker.removeprefix("KX"))}
+        renamed = {old: ticker for old, ticker in self.old_names.items() if ticker in self.series}
+        return renamed | {name: ticker for ticker in self.series for name in (ticker, ticker.removeprefix("KX"))}
+
+    def with_only(self, series: Collection[str]) -> "Catalog":
+        """An underlying that has any of some series has no others."""
+        underlyings = {
+            key: each.model_copy(
+                update={"series": tuple(name for name in each.series if name in series) or each.series}
+            )
+            for key, each in self.underlyings.items()
+        }
+        fields = {name: getattr(self, name) for name in Catalog.model_fields}
+        return Catalog.model_validate(fields | {"underlyings": underlyings})
 
     @cached_property
     def names(self) -> dict[str, str]:

@@ -14,6 +14,7 @@ from ladder.support.errors import InputError
 from ladder.support.specs import Place, Source, checked, leaves, lowered, merged, read_shipped_yaml, read_yaml, where
 
 STATIONS_FILE, MARKETS_FILE = CATALOG_FILES = ("stations.yaml", "markets.yaml")
+COINS = ("btc", "eth")  # users' files defined these before they were shipped
 LARGEST_SUN_GAP = 3.5  # hours between a station's clock and its sun. Western China's is 3
 
 
@@ -77,8 +78,9 @@ class Settings:
         whole = shipped_settings()
         for source in self._sources:
             self._check_what_is_off(whole, source)
-            whole = merged(whole, source.content)
+            whole = merged(_making_way(whole, source.content), source.content)
         catalog = checked(Catalog, _without_what_is_off(whole), self._sources)
+        catalog = _without_series_taken_over(catalog)
         for place, problem in _conflicts(catalog):
             raise self.error(place, problem)
         return catalog
@@ -90,6 +92,40 @@ class Settings:
                 raise InputError(
                     f"{where([source], place)}: {place[-1]} is not among the {section}, so it cannot be off."
                 )
+
+
+def _making_way(below: dict[str, Any], above: dict[str, Any]) -> dict[str, Any]:
+    """A file that sets an underlying's `close` pins that one close. One that defines a coin owes us nothing."""
+    given = {lowered(place)[1:3] for place, _ in leaves(above) if lowered(place)[:1] == ("underlyings",)}
+    if not isinstance(below["underlyings"], dict):
+        return below
+    underlyings = {}
+    for key, block in below["underlyings"].items():
+        if (key, "close") in given and isinstance(block, dict):
+            is_defined_anew = (
+                key in COINS and (key, "symbol") in given and block is shipped_settings()["underlyings"][key]
+            )
+            block = {} if is_defined_anew else {name: value for name, value in block.items() if name != "hourly"}
+        underlyings[key] = block
+    return below | {"underlyings": underlyings}
+
+
+def _without_series_taken_over(catalog: Catalog) -> Catalog:
+    """A user's own underlying takes its series from a shipped one, but for the daily series of all except the coins."""
+    shipped = shipped_settings()["underlyings"]
+    own = {
+        name.removeprefix("KX")
+        for key, each in catalog.underlyings.items()
+        if key not in shipped
+        for name in each.series
+    }
+    underlyings = dict(catalog.underlyings)
+    for key, each in catalog.underlyings.items():
+        if key in shipped and list(each.series) == shipped[key]["series"]:
+            daily = () if key in COINS else each.series[:1]
+            kept = tuple(name for name in each.series if name in daily or name.removeprefix("KX") not in own)
+            underlyings[key] = each.model_copy(update={"series": kept})
+    return catalog.model_copy(update={"underlyings": underlyings})
 
 
 def _without_what_is_off(whole: dict[str, Any]) -> dict[str, Any]:

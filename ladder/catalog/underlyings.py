@@ -1,7 +1,7 @@
 """An underlying of markets.yaml, and when it closes."""
 
 import re
-from datetime import UTC, date, datetime, time
+from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
 from typing import Annotated, Any, Literal, get_args
 from zoneinfo import ZoneInfo
@@ -13,6 +13,7 @@ from ladder.support.specs import Spec, Upper, Zone
 
 Weekday = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 WEEKDAYS: tuple[Weekday, ...] = get_args(Weekday)
+CLOSE_TOLERANCE = timedelta(minutes=10)  # between a ladder's closing time and the close that it pays on
 
 
 def _clock_time(value: Any) -> Any:
@@ -21,6 +22,10 @@ def _clock_time(value: Any) -> Any:
     if not re.fullmatch(r"\d{1,2}:\d\d(:\d\d)?", str(value).strip()):
         raise ValueError(f'{value} is not a time. Write it like "16:00"')
     return time.fromisoformat(":".join(part.zfill(2) for part in value.strip().split(":")))
+
+
+def _none_if_off(value: Any) -> Any:
+    return None if value is False else value
 
 
 ClockTime = Annotated[time, BeforeValidator(_clock_time)]
@@ -37,13 +42,20 @@ class FormerFee(Spec):
     until: AwareDatetime
 
 
+class Hours(Spec):
+    first: ClockTime
+    last: ClockTime
+
+
 class Underlying(Spec):
     name: str = ""
     series: Annotated[
         tuple[Upper, ...], BeforeValidator(lambda given: [given] if isinstance(given, str) else given)
     ] = ()
     symbol: Upper
+    future: Annotated[Upper | None, BeforeValidator(_none_if_off)] = None  # it trades while `symbol` is shut
     close: ClockTime
+    hourly: Annotated[Hours | None, BeforeValidator(_none_if_off)] = None
     timezone: Zone = "America/New_York"
     days: tuple[Annotated[Weekday, BeforeValidator(lambda day: str(day).lower()[:3])], ...] = WEEKDAYS[:5]
     calendar: Upper | None = None
@@ -54,6 +66,15 @@ class Underlying(Spec):
     @property
     def trades_at_weekends(self) -> bool:
         return "sat" in self.days
+
+    @property
+    def hourly_closes(self) -> list[time]:
+        """Those beside the daily one."""
+        if self.hourly is None:
+            return []
+        first, last = self.hourly.first, self.hourly.last
+        every_hour = [first.replace(hour=hour) for hour in range(first.hour, 24)]
+        return [each for each in every_hour if each <= last and each != self.close]
 
     def trades_on(self, day: date) -> bool:
         """Whether it has a close that day, with or without a ladder."""

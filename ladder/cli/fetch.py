@@ -6,6 +6,7 @@ from typer import Option
 
 from ladder.cli.ending import finish
 from ladder.cli.options import Feeds, First, Last, Models, TaskName
+from ladder.support.errors import InputError
 
 
 def fetch(
@@ -18,6 +19,10 @@ def fetch(
     source: Annotated[
         list[str] | None, Option(metavar="S", help="Only this source, such as nbm or kalshi. Repeatable.")
     ] = None,
+    subject: Annotated[
+        list[str] | None,
+        Option(metavar="S", help="Only this underlying's ladders, and its hourly ones too. Repeatable."),
+    ] = None,
     model: Models = None,
     feed: Feeds = None,
 ) -> None:
@@ -28,7 +33,9 @@ def fetch(
     from ladder.tasks import make_task
     from ladder.tasks.task import Selection
 
+    if subject and task != "prices":
+        raise InputError(f"--subject is for prices. For {task}, everything comes in the same downloads: leave it out.")
     start, end = clock.parse_period(first, last)
     with open_workspace() as workspace:
-        chosen = make_task(task, workspace.catalog, Selection.of(models=model, feeds=feed))
+        chosen = make_task(task, workspace.catalog, Selection.of(subject, models=model, feeds=feed))
         finish(fetch_period(workspace.store, chosen, start, end, read, [each.lower() for each in source or ()]))

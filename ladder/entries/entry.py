@@ -4,14 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ladder.entries.forecast import Forecast
 from ladder.entries.panel import Panel
 from ladder.market.market import Market
-from ladder.support.arrays import Ints
+from ladder.support.arrays import Bools, Floats, Ints
 
 # Forecasts some rows of its task's panel, and may use for each only what was known at that row's read.
 Method = Callable[[Any, Ints], Forecast]
@@ -34,6 +34,11 @@ def model_entry(name: str, method: Method, *, uses_market: bool = False, tuned_u
 
 def _run_method(method: Method, forecaster: "Forecaster", rows: Ints) -> Forecast:
     return forecaster.as_settled(rows, method(forecaster.panel, rows))
+
+
+class CaughtUp(NamedTuple):
+    forecast: Forecast
+    doubt: Floats  # the chance that each case's book is simply wrong
 
 
 class Forecaster:
@@ -62,3 +67,11 @@ class Forecaster:
     def as_settled(self, rows: Ints, forecast: Forecast) -> Forecast:
         """Adds the forecast's `settlement`, where ladders pay on something other than the outcome."""
         return forecast
+
+    def caught_up(self, rows: Ints, forecast: Forecast) -> CaughtUp:
+        """A model's forecast, given what the quotes show that its inputs have missed. Only a pool may use it."""
+        return CaughtUp(forecast, np.zeros(len(rows)))
+
+    def has_outrun_quotes(self, rows: Ints) -> Bools:
+        """Whether each case's inputs are so much newer than its quotes that beating those says nothing."""
+        return np.zeros(len(rows), bool)

@@ -66,7 +66,7 @@ def _as_published(checkpoint: Checkpoint, panel: SeriesPanel, rows: Ints) -> Nor
             checkpoint, panel, [histories[place] for place in usable], steps[usable].tolist()
         )
     low, median, high = panel.working(np.sort(quantiles)).T
-    return Normal(median, (high - low) / DECILE_WIDTH)
+    return panel.brought_up_to_date(rows, Normal(median, (high - low) / DECILE_WIDTH))
 
 
 def _quantiles(

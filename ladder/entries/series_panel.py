@@ -57,12 +57,23 @@ class SeriesPanel(Panel):
     def histories(self, rows: Ints) -> tuple[list[Floats], Ints]:
         """Each case's last `CONTEXT` values as known at its read, and the steps from there to its outcome."""
 
+    def brought_up_to_date(self, rows: Ints, extrapolated: Normal) -> Normal:
+        """A forecast made from `histories`, with what each read knew that was newer than those."""
+        return extrapolated
+
     @cached_property
     def outcomes(self) -> Outcomes:
+        return self.as_outcomes(
+            self.truth_versions.with_columns(value=self.working(self.truth_versions["value"].to_numpy()))
+        )
+
+    def as_outcomes(self, versions: pl.DataFrame) -> Outcomes:
         """An outcome counts from the first day on which every subject's read knew it."""
         revises = pl.col("row") == pl.col("row").shift()
-        versions = self.truth_versions.sort("row", maintain_order=True).with_columns(
-            replaces=pl.when(revises).then(pl.col("value").shift())
+        versions = (
+            versions.select("row", "value", "known_at")
+            .sort("row", maintain_order=True)
+            .with_columns(replaces=pl.when(revises).then(pl.col("value").shift()))
         )
         corrected = versions.drop_nulls("replaces").with_columns(value="replaces", sign=-1.0)
         changes = pl.concat([corrected, versions.with_columns(sign=1.0)]).sort("known_at", maintain_order=True)
@@ -71,7 +82,7 @@ class SeriesPanel(Panel):
         arrival = np.maximum(np.searchsorted(reads, changes["known_at"].to_numpy()), rows // self.width + 1)
         order = np.argsort(arrival, kind="stable")
         order = order[arrival[order] < len(dates)]
-        values, signs = self.working(changes["value"].to_numpy()), changes["sign"].to_numpy()
+        values, signs = changes["value"].to_numpy(), changes["sign"].to_numpy()
         outcomes = Outcomes(dates, self.width, rows[order], dates[arrival[order]], values[order], signs[order])
         if self.learning_ends is None:
             return outcomes

@@ -103,7 +103,7 @@ FORMATS = {
             tables.BARS,
             ("symbol", "close"),
             check_bars,
-            {"start_time": TIME},
+            {},
             # Yahoo and brokers stamp a bar with its start. Taking an end for a start would only delay it.
             dict.fromkeys(("datetime", "date_time", "timestamp", "time", "date", "open_time", "gmt_time"), "start_time")
             | {"ticker": "symbol", "last": "close"},

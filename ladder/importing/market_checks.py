@@ -65,20 +65,35 @@ def check_bars(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
         sheet.refuse(pl.col("start_time").is_null(), "end_time", "the value is missing, and there is no start_time.")
         sheet = sheet.with_columns(_bar_ends(sheet, catalog))
     sheet.refuse(pl.col("end_time").is_null(), "end_time", "the value is missing. Fill it in or remove the row.")
+    not_before(sheet, "start_time", "end_time")
     not_before(sheet, "end_time")
     not_in_the_future(sheet, "end_time", "available_at")
     return sheet
 
 
 def _bar_ends(sheet: Sheet, catalog: Catalog) -> pl.Series:
-    """A bar lasts an hour, but for a session's last one, which the close cuts short."""
+    """A bar lasts the file's usual step, but for a session's last one, which the close cuts short.
+
+    On a half day Yahoo has no such bar. It stamps the closing price with the close itself, out of step with the rest.
+    """
     start = pl.col("start_time")
-    step = start.unique().sort().diff().median().over("symbol")
-    sheet.refuse(step != HOUR, "start_time", "bars that give their start must be hourly. For others, give end_time.")
-    ends = sheet.rows.select(end_time=start + HOUR).to_series()
+    steps = start.unique().sort().diff().drop_nulls()
+    rows = sheet.rows.with_row_index().with_columns(step=steps.mode().max().over("symbol").fill_null(HOUR))
+    sheet.refuse(
+        pl.lit(rows["step"] > HOUR), "start_time", "these bars are over an hour apart. For such bars, give end_time."
+    )
+    ends = rows.select(end_time=start + pl.col("step")).to_series()
+    has_successor, has_predecessor = (
+        (start + sign * pl.col("step")).is_in(start.implode()).over("symbol") for sign in (1, -1)
+    )
     underlyings = {each.symbol: each for each in catalog.underlyings.values()}
-    last_bars = sheet.rows.with_row_index().filter(~(start + HOUR).is_in(start.implode()).over("symbol"))
-    for index, symbol, begins in last_bars.select("index", "symbol", "start_time").iter_rows():
-        if symbol in underlyings and begins < (close := underlyings[symbol].close_on(begins.date())) < begins + HOUR:
+    last_bars = rows.with_columns(is_in_step=has_predecessor).filter(
+        ~has_successor, pl.col("symbol").is_in(list(underlyings))
+    )
+    for index, symbol, begins, is_in_step in last_bars.select("index", "symbol", start, "is_in_step").iter_rows():
+        underlying = underlyings[symbol]
+        close = underlying.close_on(begins.date())
+        is_closing_price = begins == close and underlying.half_day_close and not is_in_step
+        if is_closing_price or begins < close < ends[index]:
             ends[index] = close
     return ends

@@ -25,7 +25,12 @@ def take_settings(before: Settings, paths: Sequence[Path]) -> TakenSettings:
     files, messages = [], []
     for source in map(read_settings, paths):
         given = dict(leaves(source.content))
-        new = {place: value for place, value in given.items() if not _is_set_to(shipped, place, value)}
+        pinned = _pinning_blocks(shipped, _by_place([source.content]))
+        new = {
+            place: value
+            for place, value in given.items()
+            if lowered(place)[:2] in pinned or not _is_set_to(shipped, place, value)
+        }
         overruled = [place for place, value in given.items() if _is_overruled(own, place, value)]
         taken = {
             place: value
@@ -41,6 +46,12 @@ def take_settings(before: Settings, paths: Sequence[Path]) -> TakenSettings:
         if new:
             files.append(replace(source, content=nested(new)))
     return TakenSettings(replace(before, imported=[*before.imported, *files]), files, messages)
+
+
+def _pinning_blocks(shipped: dict[Place, Any], given: dict[Place, Any]) -> set[Place]:
+    """A `close` with no `hourly` says something even if it is the shipped one: that there is no other."""
+    hourly, kept_hourly = ({place[:2] for place in each if place[2:3] == ("hourly",)} for each in (shipped, given))
+    return {place[:2] for place in given if place[2:] == ("close",)} & (hourly - kept_hourly)
 
 
 def _by_place(contents: Sequence[dict[str, Any]]) -> dict[Place, Any]:

@@ -62,7 +62,8 @@ def build_books(listed: pl.DataFrame, fees: Fees) -> Books:
         pl.col("age") > FRESH_QUOTE,
     ]
     main = ladders.sort("row", *flaws, "is_thin", "is_thresholds", "ladder").unique("row", keep="first")
-    return Books(rungs, ladders.with_columns(is_main=pl.col("ladder").is_in(main["ladder"].implode())), fees)
+    is_main = pl.col("ladder").is_in(main["ladder"].implode())
+    return Books(rungs.with_columns(is_main=is_main), ladders.with_columns(is_main=is_main), fees)
 
 
 def close_tick_gaps(rungs: pl.DataFrame) -> pl.DataFrame:
@@ -129,4 +130,24 @@ def buckets(rungs: pl.DataFrame, ladders: pl.DataFrame) -> pl.DataFrame:
         pl.concat([kept.join(facts, on="ladder"), lowest], how="diagonal")
         .sort("ladder", "lower")
         .with_columns(upper=_lower.shift(-1).over("ladder").fill_null(INFINITY))
+    )
+
+
+def median_buckets(rungs: pl.DataFrame, ladders: pl.DataFrame) -> pl.DataFrame:
+    """The bucket of each whole ladder that holds the market's median, by the middles of its two-sided books.
+
+    `above` and `above_next` are the market's chances of an outcome above its two ends.
+    """
+    mid, thresholds, above = (_bid + _ask) / 2, pl.col("is_thresholds"), pl.col("above")
+    chance = pl.coalesce(mid, "bid", 0.0)
+    above_in_ranges = (chance.cum_sum(reverse=True) / chance.sum()).over("ladder")
+    above_in_thresholds = mid.fill_null(1.0).cum_min().over("ladder")
+    priced = rungs.filter(IS_TWO_SIDED | pl.col("ladder").is_in(ladders.filter(~thresholds)["ladder"].implode()))
+    return (
+        buckets(priced, ladders)
+        .drop("age")
+        .join(ladders.select("ladder", "row", "age"), on="ladder", maintain_order="left")
+        .with_columns(above=pl.when(thresholds).then(above_in_thresholds).otherwise(above_in_ranges))
+        .with_columns(above_next=above.shift(-1, fill_value=0.0).over("ladder"))
+        .filter(above >= 0.5, pl.col("above_next") < 0.5)
     )

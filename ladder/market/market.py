@@ -8,7 +8,7 @@ import polars as pl
 from ladder.catalog import Catalog
 from ladder.market.books import Books, build_books
 from ladder.market.rungs import StrikeEdges, listed_rungs
-from ladder.market.settlement import settlements
+from ladder.market.settlement import NO_LIMITS, settlements
 from ladder.store.view import View
 from ladder.support.arrays import Ints
 
@@ -18,8 +18,11 @@ _CASE_COLUMNS = "^(row|date|subject|quantity|read_at|close_at)$"
 class Market:
     """A case has a `row` among all the cases. In what is returned, it also has its `place` among those asked for."""
 
-    def __init__(self, view: View, catalog: Catalog, cases: pl.DataFrame, edges: StrikeEdges) -> None:
-        self._view, self._catalog, self._edges = view, catalog, edges
+    def __init__(
+        self, view: View, catalog: Catalog, cases: pl.DataFrame, edges: StrikeEdges, plausible: pl.DataFrame = NO_LIMITS
+    ) -> None:
+        """`plausible` says, for some rows, what they can have settled on: see `settlements`."""
+        self._view, self._catalog, self._edges, self._plausible = view, catalog, edges, plausible
         self._cases = cases.select(_CASE_COLUMNS)
         self._loaded: tuple[date, Books, pl.DataFrame] | None = None
 
@@ -38,7 +41,7 @@ class Market:
         if self._loaded is None or first < self._loaded[0]:
             cases = self._cases.filter(pl.col("date") >= first)
             books = build_books(listed_rungs(self._view, self._catalog, cases, self._edges), self._catalog.fees)
-            self._loaded = first, books, settlements(self._view, books.rungs)
+            self._loaded = first, books, settlements(self._view, books.rungs, self._plausible)
         return self._loaded[1:]
 
 

@@ -6,11 +6,11 @@ from datetime import UTC, date, datetime, timedelta
 import polars as pl
 
 from ladder.catalog import Catalog
+from ladder.catalog.underlyings import CLOSE_TOLERANCE
 from ladder.store.tables import FEES, RUNGS, TEXT
 from ladder.store.view import View
 
 INFINITY = float("inf")
-CLOSE_TOLERANCE = timedelta(minutes=10)
 RULES_NAME_REPORTS = date(2026, 8, 14)  # earlier rules did not name a climate report
 
 # Two expressions on a rung's strikes, `lower` and `upper`: YES pays when the unrounded outcome lies between them.
@@ -62,19 +62,40 @@ def open_dates(view: View, catalog: Catalog, moment: datetime) -> dict[str, list
     return dict(trading.group_by("subject").agg(pl.col("date").unique().sort()).iter_rows())
 
 
+def listed_closes(
+    view: View, catalog: Catalog, subjects: Sequence[str], first: date | None = None, last: date | None = None
+) -> pl.DataFrame:
+    """Each `subject`, `date` and `close_time` that has a ladder, and when its first rung was `listed_at`."""
+    series = series_table(catalog).filter(pl.col("subject").is_in(subjects))
+    rungs = view.scan(RUNGS, first, last).join(series.lazy(), on="series")
+    return rungs.group_by("subject", "date", "close_time").agg(listed_at=pl.min("available_at")).collect()
+
+
+def with_close_at(listed: pl.DataFrame, closes: pl.DataFrame) -> pl.DataFrame:
+    """Adds to each `subject`, `date` and `close_time` the `close_at` among some closes that it stands for, or null."""
+    event = ["subject", "date", "close_time"]
+    matches = (
+        listed.select(event)
+        .unique()
+        .join(closes.select("subject", "date", "close_at").unique(), on=["subject", "date"])
+        .filter((pl.col("close_time") - pl.col("close_at")).abs() <= CLOSE_TOLERANCE)
+    )
+    return listed.join(matches, on=event, how="left", maintain_order="left")
+
+
 def listed_rungs(view: View, catalog: Catalog, cases: pl.DataFrame, edges: StrikeEdges) -> pl.DataFrame:
     """Each rung that a case's read knew of, with the last quote and the fee multiplier known then."""
     series = series_table(catalog).join(cases, on=["subject", "quantity"], how="semi")
     span = cases.select(first=pl.min("date"), last=pl.max("date")).row(0) if cases.height else (None, None)
+    rungs = view.versions(RUNGS, series, *span).join(series, on="series", maintain_order="left")
+    case = ["subject", "quantity", "date"]
+    if "close_at" in cases.columns:  # a date may have several closes
+        rungs, case = with_close_at(rungs, cases), [*case, "close_at"]
     rungs = (
-        view.versions(RUNGS, series, *span)
-        .join(series, on="series", maintain_order="left")
-        .join(cases, on=["subject", "quantity", "date"], maintain_order="left")
+        rungs.join(cases, on=case, maintain_order="left")
         .filter(pl.col("available_at") <= pl.col("read_at"))
         .unique(["row", "ticker"], keep="last", maintain_order=True)
     )
-    if "close_at" in cases.columns:  # a series may also hold hourly events
-        rungs = rungs.filter((pl.col("close_time") - pl.col("close_at")).abs() <= CLOSE_TOLERANCE)
     rungs = rungs.with_columns(*edges, misnamed=misnamed_station(catalog))
     return view.quotes_at(_with_fee_multiplier(view, catalog, rungs).sort("ticker"))
 

@@ -3,16 +3,19 @@
 import polars as pl
 
 from ladder.market.rungs import INFINITY
-from ladder.store.tables import RESULTS
+from ladder.store.tables import COUNT, NUMBER, RESULTS, TIME
 from ladder.store.view import View
 
 _lower, _upper = pl.col("lower"), pl.col("upper")
+NO_LIMITS = pl.DataFrame(schema={"row": COUNT, "plausible_from": NUMBER, "plausible_to": NUMBER, "plausible_at": TIME})
 
 
-def settlements(view: View, rungs: pl.DataFrame) -> pl.DataFrame:
+def settlements(view: View, rungs: pl.DataFrame, plausible: pl.DataFrame) -> pl.DataFrame:
     """A row for each `ladder`. `paid` is a point in the bucket that won, and `is_void` says that none will.
 
     Learning uses the results as first published: `first_paid` and `first_value`, known from `settled_at`.
+    A ladder that paid outside its row's `plausible_from` to `plausible_to` `is_implausible`. It teaches nothing if
+    that was known, at `plausible_at`, by the time it settled.
     """
     span = rungs.select(first=pl.min("date"), last=pl.max("date")).row(0)
     results = (
@@ -20,6 +23,7 @@ def settlements(view: View, rungs: pl.DataFrame) -> pl.DataFrame:
         .group_by(RESULTS.identity)
         .agg(
             pl.last("result"),
+            value=pl.last("expiration_value"),
             first_value=pl.first("expiration_value"),
             first_result=pl.first("result"),
             settled_at=pl.first("available_at"),
@@ -27,6 +31,7 @@ def settlements(view: View, rungs: pl.DataFrame) -> pl.DataFrame:
     )
     result = pl.col("result")
     several_ranges_won = ((result == "yes").sum() > 1) & (_upper < INFINITY).any()
+    is_known_in_time = (pl.col("plausible_at") <= pl.col("settled_at")).fill_null(False)
     return (
         rungs.join(results, on=RESULTS.identity, how="left", maintain_order="left")
         .group_by("ladder", maintain_order=True)
@@ -34,11 +39,38 @@ def settlements(view: View, rungs: pl.DataFrame) -> pl.DataFrame:
             pl.first("row"),
             paid=_paid("result"),
             is_final=(result == "scalar").any() | result.is_not_null().all() | several_ranges_won,
+            paid_upper=_paid_upper("result"),
+            value=pl.col("value").drop_nulls().first(),
             first_paid=_paid("first_result"),
+            first_paid_upper=_paid_upper("first_result"),
             first_value=pl.col("first_value").drop_nulls().first(),
             settled_at=pl.when(pl.col("settled_at").is_not_null().all()).then(pl.max("settled_at")),
         )
-        .with_columns(is_void=pl.col("is_final") & pl.col("paid").is_null())
+        .join(plausible, on="row", how="left", maintain_order="left")
+        .with_columns(is_implausible=_is_implausible(""), was_implausible=_is_implausible("first_"))
+        .with_columns(
+            is_void=(pl.col("is_final") & pl.col("paid").is_null()) | pl.col("is_implausible"),
+            first_paid=pl.when(~(pl.col("was_implausible") & is_known_in_time)).then("first_paid"),
+        )
+    )
+
+
+def _is_implausible(version: str) -> pl.Expr:
+    """By the settled value, or by the whole of the bucket that won."""
+    value, lower, upper = (pl.col(version + name) for name in ("value", "paid", "paid_upper"))
+    too_high, too_low = (
+        pl.max_horizontal(value, lower) > pl.col("plausible_to"),
+        pl.min_horizontal(value, upper) < pl.col("plausible_from"),
+    )
+    return (too_high | too_low).fill_null(False)
+
+
+def _paid_upper(result: str) -> pl.Expr:
+    """The top of the winning bucket, if a rung won."""
+    return (
+        pl.when((_upper == INFINITY).all())
+        .then(_lower.filter(pl.col(result) == "no").min())
+        .otherwise(_upper.filter(pl.col(result) == "yes").max())
     )
 
 

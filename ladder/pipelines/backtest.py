@@ -10,7 +10,7 @@ import polars as pl
 
 from ladder.entries.panel import Panel
 from ladder.market.benchmark import FAIR_RULE, EmptyBids
-from ladder.pipelines.scoring import Scorecard
+from ladder.pipelines.scoring import LADDERS, Scorecard
 from ladder.scoring import leaderboard
 from ladder.scoring.leaderboard import SPLITS, Lineup
 from ladder.scoring.table import ScoreTable
@@ -126,6 +126,9 @@ def run_backtest(
             entries,
             open_ended=last is None,
         )
+    card.left_out.update(
+        {(LADDERS, why): count for why, count in task.unmatched_ladders(view, read, first, last).items()}
+    )
     lineup = Lineup(shown, shown if named else [task.leader, *task.references], task.leader, task.references, controls)
     result = Backtest(task, read, lineup, card, view.simulated)
     if not card.parts or not lineup.main_cases(result.table).any():
@@ -142,7 +145,7 @@ def _wanted(task: Task, panel: Panel, first: date, last: date, now: datetime) ->
 
 
 def _nothing_scored(result: Backtest, first: date | None, last: date | None) -> str:
-    reasons = result.left_out.filter(pl.col("entry").is_in(result.lineup.case_setters)).head(4)
+    reasons = result.left_out.filter(pl.col("entry").is_in([*result.lineup.case_setters, LADDERS])).head(4)
     why = "".join(f"\n  {entry}: {reason} ({count:,} cases)" for entry, reason, count in reasons.iter_rows())
     fetch = f"ladder fetch {result.task.name} --from {first or 'DATE'} --to {last or 'DATE'}"
     cause = f"the entries share none.{why}" if why else "no outcome is stored for these dates."

@@ -78,9 +78,9 @@ def _chances(outlook: Outlook, task: Task, entry: Entry, view: View, read_at: da
         targets = own.targets(view, day, read_at, clock.now())
     except InputError:  # too long before the date for any forecast
         return chances
-    for target in targets:
+    for target in (each for each in targets if each.hourly_close == outlook.hourly_close):
         for panel in own.target_panels(view.at(target.read_at), target):
-            rows = panel.rows_where(pl.col("subject").is_in(target.subjects), pl.col("date") == day)
+            rows = target.rows_of(panel)
             placed = intervals.join(panel.cases[rows].select("subject", place=np.arange(len(rows))), on="subject")
             chances[placed["index"].to_numpy()] = own.forecaster(panel).forecast(entry, rows).chances(placed)
     return chances

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from datetime import datetime
 from functools import cached_property
 from itertools import pairwise
 from typing import Self
@@ -48,6 +49,7 @@ class Outlook:
     decision: Decision
     sizing: Sizing
     fees: Fees
+    hourly_close: datetime | None = None
     hours: pl.DataFrame | None = None  # what there is to draw
     changes: pl.DataFrame | None = None  # of each of the `rungs`, since some moment
     drivers: pl.DataFrame | None = None  # what moved the model's forecasts, where it can say
@@ -66,6 +68,12 @@ class Outlook:
             is_pooled=forecast.pooled,
         )
         cases = cases.join(display.progress(forecaster, rows), on="place", how="left", maintain_order="left")
+        is_unlisted = ~cases["place"].is_in(decision.rungs["place"].implode())
+        notes = [
+            display.unlisted_note(forecaster.panel.view, case) if unlisted else None
+            for case, unlisted in zip(cases.iter_rows(named=True), is_unlisted, strict=True)
+        ]
+        cases = cases.with_columns(unlisted_note=pl.Series(notes, dtype=pl.String))
         evidence = display.evidence(forecaster, rows)
         return cls(
             display,
@@ -106,6 +114,7 @@ class Outlook:
             {place: worst_case_loss(own) for (place,), own in listed.group_by("place")} if self.sizing.bankroll else {}
         )
         rungs = pl.concat([listed, self._stand_in_buckets()], how="diagonal")
+        rungs = rungs.with_columns(pl.col("is_main").fill_null(True))
         chances = {
             "probability": self.forecast.chances(rungs),
             "model_probability": self.model_forecast.chances(rungs),
@@ -141,10 +150,8 @@ class Outlook:
     def notes(self) -> list[list[str]]:
         """What there is to say of each case, but for why it has no forecast or no order."""
         notes = [flags_at(self.forecast.notes, place) for place in range(self.cases.height)]
-        unlisted = self.cases.join(self.decision.rungs, on="place", how="anti")
-        for place, *case in unlisted.select("place", "subject", "quantity", "date", "read_at").iter_rows():
-            if note := self.display.unlisted_note(*case):
-                notes[place].append(note)
+        for place, note in self.cases.drop_nulls("unlisted_note").select("place", "unlisted_note").iter_rows():
+            notes[place].append(note)
         for place, name, note in self.evidence.drop_nulls("note").select("place", "name", "note").iter_rows():
             notes[place].append(f"{name}: {note}")
         for place, label, model, price in self._disagreements().iter_rows():

@@ -22,7 +22,7 @@ from ladder.store.view import View, whole_store
 from ladder.support import clock
 from ladder.support.arrays import Bools, Ints
 from ladder.support.errors import InputError, LadderError
-from ladder.tasks.task import Task
+from ladder.tasks.task import Target, Task
 from ladder.trading.orders import Decision, decide
 from ladder.trading.policy import Reason
 from ladder.trading.sizing import Sizing
@@ -75,7 +75,7 @@ class _Cases(NamedTuple):
     forecaster: Forecaster
     rows: Ints
     unfollowed: list[str]  # subjects that were asked for, but of which the store has nothing
-    live: bool
+    target: Target
 
 
 def run_predict(store: Store, task: Task, request: Request) -> Prediction:
@@ -122,7 +122,7 @@ def _predict(
     outlooks = [_outlook(task, request, entry, *pair) for pair in zip(shown, decisions, strict=True)]
     since = request.since
     if since == "last":
-        since = last_look(store, task, outlooks, is_live=any(each.live for each in shown))
+        since = last_look(store, task, outlooks, is_live=any(each.target.live for each in shown))
     if since:
         outlooks = [with_changes(outlook, task, view, since) for outlook in outlooks]
 
@@ -147,7 +147,7 @@ def _predict(
         problems.append("every order book is empty, so there are no prices")
     if strays := sorted(set(request.sizing.positions["ticker"]) - set(rungs["ticker"])):
         log.info("Held, but not on a ladder shown, so counted only towards its date's stake: %s.", ", ".join(strays))
-    live = [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.live]
+    live = [outlook for outlook, each in zip(outlooks, shown, strict=True) if each.target.live]
     return Prediction(task, request.by, outlooks, failures, problems, view.simulated, since), live
 
 
@@ -168,6 +168,7 @@ def _forecasts(task: Task, view: View, entry: Entry, cases: Iterator[_Cases]) ->
 def _outlook(task: Task, request: Request, entry: Entry, cases: _Cases, decision: Decision) -> Outlook:
     forecaster, rows = cases.forecaster, cases.rows
     outlook = Outlook.of(forecaster, rows, entry, decision, task.display, request.sizing)
+    outlook = replace(outlook, hourly_close=cases.target.hourly_close)
     if request.explains and task.has_ladders and (entry.pools or entry).name == task.leader:
         outlook = replace(with_past_misses(outlook, forecaster, rows), drivers=task.display.drivers(forecaster, rows))
     if request.draws:
@@ -202,10 +203,10 @@ def _cases(task: Task, view: View, day: str | date, as_of: datetime | None) -> I
     for target in task.targets(view, day, as_of, clock.now()):
         for panel in task.target_panels(view.at(target.read_at), target):
             forecaster = task.forecaster(panel)
-            rows = panel.rows_where(pl.col("subject").is_in(target.subjects), pl.col("date") == target.date)
+            rows = target.rows_of(panel)
             expected = _is_followed(forecaster, rows) | is_named
             unfollowed = panel.cases["subject"].gather(rows[~expected]).to_list()
-            yield _Cases(forecaster, rows[expected], unfollowed, target.live)
+            yield _Cases(forecaster, rows[expected], unfollowed, target)
 
 
 def _is_followed(forecaster: Forecaster, rows: Ints) -> Bools:

@@ -15,11 +15,11 @@ from ladder.entries.forecast import Forecast
 from ladder.pipelines.outlook import Outlook
 from ladder.scoring.ladders import LadderScorer
 from ladder.scoring.proper import seeded_draws
-from ladder.scoring.table import CASE, FRESH_MINUTES, MARKET, ScoreTable
+from ladder.scoring.table import CASE, MARKET, ScoreTable
 from ladder.store.append import append
 from ladder.store.database import Store
-from ladder.store.tables import PREDICTIONS
-from ladder.store.view import View
+from ladder.store.tables import PREDICTIONS, TIME
+from ladder.store.view import EPOCH, View
 from ladder.support.arrays import Ints
 from ladder.tasks import tasks_with_ladders
 from ladder.tasks.task import Task
@@ -37,10 +37,14 @@ def remember(store: Store, task: Task, outlooks: Sequence[Outlook]) -> None:
         for entry, forecast in outlook.forecasts.items():
             if len(places := np.flatnonzero(forecast.covered)):
                 records = task.recording.records(forecast.on_ladders.take(places), np.ones(len(places)))
-                rows = outlook.cases[places].select(*CASE, entry=pl.lit(entry), available_at="as_of")
+                rows = outlook.cases[places].select(
+                    *CASE, entry=pl.lit(entry), available_at="as_of", close_at=pl.lit(outlook.hourly_close, TIME)
+                )
                 parts.append(rows.with_columns(forecast=pl.Series(map(json.dumps, records))))
     if parts:
-        append(store, PREDICTIONS, pl.concat(parts))
+        # A date's several closes are told apart by microseconds.
+        in_turn = pl.duration(microseconds=pl.int_range(pl.len()).over(PREDICTIONS.key))
+        append(store, PREDICTIONS, pl.concat(parts).with_columns(pl.col("available_at") + in_turn))
 
 
 def _by_entry(view: View, catalog: Catalog) -> Iterator[tuple[Task, str, pl.DataFrame]]:
@@ -84,15 +88,16 @@ def track_record(view: View, catalog: Catalog) -> tuple[pl.DataFrame, list[str]]
 def _scored(view: View, task: Task, remembered: pl.DataFrame) -> pl.DataFrame:
     """Each case counts once: by its first forecast that faced sound and fresh books."""
     rows, ones = np.arange(remembered.height), np.ones(remembered.height)
-    market = task.market(view, remembered.select(*CASE, row=rows, read_at="available_at"))
+    market = task.market(view, remembered.select(*CASE, "close_at", row=rows, read_at="available_at"))
     scorer = LadderScorer(market, rows, observed=np.nan * ones)
     forecast = Forecast.of(from_records([json.loads(text) for text in remembered["forecast"]], ones), "")
     is_inside = np.abs(scorer.pit(forecast, seeded_draws(rows)) - 0.5) <= 0.4
     return (
         remembered.with_columns(*scorer.score(forecast), inside=is_inside, log_score=pl.lit(None, pl.Float64))
-        .filter(~pl.col("thin_books"), ~pl.col("broken_books"), pl.col("quote_age_minutes") <= FRESH_MINUTES)
+        .filter(~pl.col("thin_books"), ~pl.col("broken_books"), ~pl.col("old_quotes"))
         .sort("available_at")
-        .unique(CASE, keep="first")
+        .with_columns(close_time=pl.col("close_at").fill_null(EPOCH))
+        .unique([*CASE, "close_time"], keep="first")
     )
 
 
@@ -100,6 +105,8 @@ def with_past_misses(outlook: Outlook, forecaster: Forecaster, rows: Ints) -> Ou
     """Adds how the model has lately done on each case's subject, at the same lead: what a backtest would show."""
     panel, model = forecaster.panel, outlook.entry.pools or outlook.entry
     past = panel.with_past(rows, PAST_SHOWN)
+    if outlook.hourly_close:
+        past = past[(rows[0] - past) % panel.cases.filter(date=outlook.cases["date"][0]).height == 0]
     truth = panel.truth(known_by=min(outlook.cases["as_of"]))
     past = past[
         np.isfinite(truth[past])

@@ -17,7 +17,7 @@ from ladder.market.benchmark import FAIR_RULE, EmptyBids
 from ladder.market.books import Books
 from ladder.scoring.ladders import LadderScorer, settle, with_profit
 from ladder.scoring.proper import bucket_scores, seeded_draws
-from ladder.scoring.table import CASE
+from ladder.scoring.table import CASE, case_columns
 from ladder.store.tables import DATE, NUMBER, TEXT, TIME, Schema
 from ladder.support import progress
 from ladder.support.arrays import Floats, Ints
@@ -45,6 +45,7 @@ class _Tradable(NamedTuple):
     forecast: Forecast
     books: Books
     settled: pl.DataFrame
+    cases: pl.DataFrame  # all of the panel's, by row
 
 
 class Scorecard:
@@ -57,6 +58,7 @@ class Scorecard:
         self.left_out: Counter[tuple[str, str]] = Counter()  # by whom, and why
         self.notes: Counter[tuple[str, str]] = Counter()
         self.disputes: list[str] = []
+        self.implausible: list[str] = []
 
     def add(self, panel: Panel, rows: Ints, entries: Sequence[Entry], *, open_ended: bool = False) -> None:
         """With `open_ended`, the dates after the last outcome are not counted as left out."""
@@ -64,6 +66,11 @@ class Scorecard:
         observed = truth if self._task.outcome_settles_ladders else np.full(len(truth), np.nan)
         settled = settle(forecaster.market, rows, observed[rows])
         self.left_out.update((LADDERS, why) for why in settled["why_unscored"].drop_nulls())
+        for event, value, low, high in settled.filter("is_implausible")[
+            "event_ticker", "value", "plausible_from", "plausible_to"
+        ].rows():
+            paid = "in a bucket" if value is None else f"on {self._task.display.written(value)}"
+            self.implausible.append(f"{event} was paid {paid}, outside {low:.5g} to {high:.5g}")
         is_scored = np.isfinite(truth[rows])
         is_scored[settled.filter(pl.col("why_unscored").is_null())["place"]] = True
         if is_scored.any():
@@ -78,20 +85,24 @@ class Scorecard:
         for entry in entries:
             if entry.pools and len(quoted):
                 books, winners = forecaster.market.books(quoted), settle(forecaster.market, quoted, observed[quoted])
-                self._tradable[entry.name].append(_Tradable(forecaster.forecast(entry, quoted), books, winners))
+                self._tradable[entry.name].append(
+                    _Tradable(forecaster.forecast(entry, quoted), books, winners, _identities(panel))
+                )
 
     def _score(
         self, forecaster: Forecaster, rows: Ints, truth: Floats, observed: Floats, entries: Sequence[Entry]
     ) -> None:
         panel, display, outcomes = forecaster.panel, self._task.display, truth[rows]
-        on_ladders = LadderScorer(forecaster.market, rows, observed[rows], self._empty_bids)
+        on_ladders = LadderScorer(
+            forecaster.market, rows, observed[rows], self._empty_bids, forecaster.has_outrun_quotes(rows)
+        )
         for event, value, *bounds in on_ladders.disputed.select(
             "event_ticker", "observed", *display.shown_bounds()
         ).rows():
             self.disputes.append(
                 f"{event} paid {display.label(*bounds)}, but the observation is {display.written(value)}"
             )
-        cases = panel.cases[rows].select(*CASE, read=pl.lit(panel.read), outcome=pl.Series(outcomes, nan_to_null=True))
+        cases = _identities(panel).with_columns(outcome=pl.Series(truth, nan_to_null=True))[rows]
         draws = _draws(cases)
 
         def scored(entry: Entry, forecast: Forecast) -> pl.DataFrame:
@@ -122,13 +133,16 @@ class Scorecard:
             decisions = decide([(each.forecast, each.books) for each in panels], STRATEGY)
             for each, decision in zip(panels, decisions, strict=True):
                 orders = with_profit(sized_orders(decision, each.books), each.settled)
-                parts.append(orders.with_columns(as_of="read_at", entry=pl.lit(name)).select(*ORDERS))
-        return pl.concat(parts).sort(CASE, maintain_order=True)
+                cases = each.cases[orders["row"]].drop(CASE)
+                parts.append(orders.with_columns(as_of="read_at", entry=pl.lit(name)).select(*ORDERS).hstack(cases))
+        return pl.concat(parts, how="diagonal").sort(*CASE, "as_of", maintain_order=True)
 
     def scores(self, orders: pl.DataFrame) -> pl.DataFrame:
+        case = case_columns(self.parts[0])
         profits = (
-            orders.drop_nulls("profit")
-            .group_by(*CASE, "entry")
+            pl.concat([self.parts[0].select(case).clear(), orders], how="diagonal")
+            .drop_nulls("profit")
+            .group_by(*case, "entry")
             .agg(kelly_trades=pl.len(), kelly_pnl=pl.sum("profit"), kelly_pnl_variance=pl.sum("variance"))
         )
 
@@ -136,17 +150,24 @@ class Scorecard:
             if part["entry"].first() not in self._tradable:
                 return part
             joined, kelly = (
-                part.join(profits, on=[*CASE, "entry"], how="left", maintain_order="left"),
+                part.join(profits, on=[*case, "entry"], how="left", maintain_order="left"),
                 pl.col("^kelly_.*$"),
             )
             return joined.with_columns(pl.when(pl.col("pnl").is_not_null()).then(kelly.fill_null(0)).otherwise(kelly))
 
-        first = ["date", "subject", "quantity", "read", "entry", "outcome"]
+        first = [*CASE, "read", "entry", "outcome"]
         return pl.concat(map(with_profits, self.parts), how="diagonal").select(*first, pl.exclude(first))
+
+
+def _identities(panel: Panel) -> pl.DataFrame:
+    closes = {"close_time": "close_at"} if "close_at" in panel.cases.columns else {}
+    return panel.cases.select(*CASE, read=pl.lit(panel.read), **closes)
 
 
 def _draws(cases: pl.DataFrame) -> Floats:
     names = cases["subject"] + cases["quantity"]
+    if "close_time" in cases.columns:
+        names += cases["close_time"].dt.strftime("%H")
     seeds = names.replace_strict({name: zlib.crc32(name.encode()) for name in names.unique()}, return_dtype=pl.Int64)
     return seeded_draws((seeds * 100_000 + cases["date"].to_physical()).to_numpy())
 

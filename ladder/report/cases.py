@@ -6,8 +6,10 @@ from operator import itemgetter
 import polars as pl
 
 from ladder.pipelines.backtest import Backtest
+from ladder.pipelines.scoring import EVERY_ENTRY, LADDERS
 from ladder.report.figures import number
 from ladder.report.grid import Columns, Grid
+from ladder.support.errors import some_of
 
 MOST_LISTED = 12
 
@@ -82,10 +84,21 @@ def omissions(result: Backtest, most: int | None = None) -> list[Grid]:
             [{"text": text} for text in result.card.disputes],
             "These ladders are scored on what was paid. Entries learn from the observation.",
         ),
+        Grid.of(
+            "Paid far from the bars",
+            {"ladder": lambda row: row["text"]},
+            [{"text": text} for text in result.card.implausible[:most]],
+            "These ladders are neither scored nor learned from. Check the symbol in markets.yaml, and the units.",
+        ),
     ]
 
 
 def omissions_in_brief(result: Backtest) -> str:
-    left_out = result.left_out.filter(pl.col("entry").is_in([result.headliner, "all"]))["cases"].sum()
+    left_out = result.left_out.filter(pl.col("entry").is_in([result.headliner, EVERY_ENTRY]))["cases"].sum()
     said = f"{result.headliner} lacks {left_out:,} cases. " if left_out else ""
+    if implausible := result.card.implausible:
+        said += f"Left out, as paid far from the bars: {some_of([text.split()[0] for text in implausible])}. "
+    unscored = result.left_out.filter(entry=LADDERS)
+    if unscored.height and not result.leaderboard["ladders"].sum():
+        said += f"No ladder was scored against the market ({unscored['cases'][0]:,} because {unscored['reason'][0]}). "
     return f"{said}--full, or the report of --out, has every entry and table, and all that was left out."

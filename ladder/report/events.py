@@ -87,7 +87,7 @@ def _dangers(case: Case, held: Sequence[Row]) -> Iterator[Event]:
 def _add_move(news: News, case: Case, memos: Mapping[str, Any]) -> None:
     """From the chances at the ladder's last such event, so that a slow drift is reported too."""
     rungs = [row for row in case.rows if row["ticker"] and row["probability"] is not None]
-    memo = "chances {date} {subject} {quantity}".format(**case.facts)
+    memo = f"chances {case.key}"
     chances = {row["ticker"]: row["probability"] for row in rungs}
     read = case.facts["as_of"].isoformat()
     anchor = memos.get(memo)

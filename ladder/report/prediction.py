@@ -9,7 +9,7 @@ from ladder.pipelines.predict import Prediction
 from ladder.report import changes, sentences
 from ladder.report.figures import Row, age, cents, chance, clock_time, day_name, number, whole_percent
 from ladder.report.grid import Columns, Grid
-from ladder.report.ladder_case import Case, cases_of, order_text
+from ladder.report.ladder_case import Case, around_the_money, at_the_money, cases_of, order_text
 
 BAR_WIDTH = 16
 EXCHANGE_ZONE = ZoneInfo("America/New_York")
@@ -61,8 +61,10 @@ def orders(cases: Sequence[Case]) -> Grid:
 
 
 def _likeliest(case: Case) -> Row:
-    known = [row for row in case.rows if row["probability"]]
-    return max(known, key=lambda row: row["probability"], default={"label": "no forecast", "probability": None})
+    rungs, *_ = case.ladders
+    if not any(row["probability"] for row in rungs):
+        return {"label": "no forecast", "probability": None}
+    return rungs[at_the_money(rungs)]
 
 
 def _range(case: Case) -> str:
@@ -137,6 +139,10 @@ def remarks(case: Case) -> str:
     said = [sentences.quotes_line(case), sentences.why_outside(case), sentences.track_record(case)]
     if case.rungs["bid_up_to"].count() or case.rungs["offer_from"].count():
         said.append(RESTING_ORDERS)
+    for others in case.ladders[1:]:
+        said.append(
+            f"{others[0]['event_ticker']} has {len(others)} more rungs: give it as --subject, or see --format csv."
+        )
     if loss := case.rungs["worst_case_loss"].first():
         said.append(f"Worst-case loss on this ladder: ${loss:,.2f}.")  # type: ignore[str-bytes-safe]
     return " ".join(filter(None, said))
@@ -155,7 +161,11 @@ def rung_grid(case: Case, caption: str, *, with_bars: bool) -> Grid:
         ">bid up to": lambda row: cents(row["bid_up_to"]),
         ">offer from": lambda row: cents(row["offer_from"]),
     }
-    return Grid.of(_title(case), columns, case.rows, caption)
+    rungs, *_ = case.ladders
+    shown = around_the_money(rungs)
+    if len(shown) < len(rungs):
+        caption = f"{len(shown)} of {len(rungs)} rungs are shown: --format csv has all. {caption}".strip()
+    return Grid.of(_title(case), columns, shown, caption)
 
 
 def _inputs(case: Case) -> Grid:

@@ -10,10 +10,11 @@ from ladder.market.market import Market
 from ladder.market.rungs import contains
 from ladder.scoring.proper import log_score
 from ladder.scoring.table import FRESH_MINUTES
-from ladder.support.arrays import Floats, Ints
+from ladder.support.arrays import Bools, Floats, Ints
 from ladder.trading.orders import PaperTrader
 
 SLIPPAGE = 0.01
+IMPLAUSIBLE = "it was paid on a value far from the bars"
 
 
 def settle(market: Market, rows: Ints, observed: Floats) -> pl.DataFrame:
@@ -22,7 +23,9 @@ def settle(market: Market, rows: Ints, observed: Floats) -> pl.DataFrame:
     `why_unscored` is null for those that can be scored.
     """
     ladders = market.settled_ladders(rows)
-    no_winner = pl.when(pl.col("point").is_null()).then(pl.lit("no winner"))
+    no_winner = (
+        pl.when("is_implausible").then(pl.lit(IMPLAUSIBLE)).when(pl.col("point").is_null()).then(pl.lit("no winner"))
+    )
     return (
         ladders.with_columns(observed=pl.Series(observed[ladders["place"]], nan_to_null=True))
         .with_columns(point=pl.when(~pl.col("is_void")).then(pl.coalesce("paid", "observed")))
@@ -42,9 +45,17 @@ def with_profit(orders: pl.DataFrame, settled: pl.DataFrame) -> pl.DataFrame:
 class LadderScorer:
     """Settles the cases' ladders once, then scores any number of entries on them."""
 
-    def __init__(self, market: Market, rows: Ints, observed: Floats, empty_bids: EmptyBids = FAIR_RULE) -> None:
+    def __init__(
+        self,
+        market: Market,
+        rows: Ints,
+        observed: Floats,
+        empty_bids: EmptyBids = FAIR_RULE,
+        outrun: Bools | None = None,
+    ) -> None:
+        """Quotes that a case's inputs have `outrun` count as old."""
         books, self.settled = market.books(rows), settle(market, rows, observed)
-        self._count = len(rows)
+        self._count, self._outrun = len(rows), np.zeros(len(rows), bool) if outrun is None else outrun
         self._scored = self.settled.filter(pl.col("why_unscored").is_null())
         self._paper_trader = PaperTrader(books, self._scored)
         self._winners = (
@@ -58,7 +69,7 @@ class LadderScorer:
             pl.col("lower") == pl.col("paid"), ~contains("observed")
         )
 
-    def _by_case(self, values: Floats | pl.Series) -> Floats:
+    def _by_case(self, values: Floats | Bools | pl.Series) -> Floats:
         result = np.full(self._count, np.nan)
         result[self._winners["place"]] = values
         return result
@@ -77,6 +88,7 @@ class LadderScorer:
             "market_log_score": self._by_case(log_score(winners["bid_probability"].to_numpy())),
             "market_mid_log_score": self._by_case(log_score(winners["mid_probability"].to_numpy())),
             "quote_age_minutes": minutes,
+            "old_quotes": self._by_case(((minutes > FRESH_MINUTES) | self._outrun)[winners["place"]]),
             "thin_books": self._by_case(winners["is_thin"]),
             "broken_books": self._by_case(winners.select(IS_BROKEN).to_series()),
         }
@@ -86,7 +98,7 @@ class LadderScorer:
             "pnl_with_slippage": self._totals(orders, pl.col("profit") - SLIPPAGE),
             "pnl_variance": self._totals(orders, pl.col("variance")),
         }
-        is_old = pl.col("quote_age_minutes") > FRESH_MINUTES
+        is_old = pl.col("old_quotes") == 1
         return (
             pl.DataFrame(columns | totals, nan_to_null=True)
             .with_columns(
@@ -96,7 +108,7 @@ class LadderScorer:
                     for name in ("trades", "pnl", "pnl_variance")
                 ),
             )
-            .with_columns(pl.col("^.*_books$").cast(bool), pl.col("^.*trades$").cast(int))
+            .with_columns(pl.col("^.*_books$", "old_quotes").cast(bool), pl.col("^.*trades$").cast(int))
         )
 
     def pit(self, forecast: Forecast, draws: Floats) -> Floats:

@@ -12,11 +12,17 @@ FRESH_MINUTES = FRESH_QUOTE.total_seconds() / 60
 MARKET = "market"
 
 
+def case_columns(scores: pl.DataFrame) -> list[str]:
+    """What tells one case from another. Only prices have a close."""
+    return [name for name in (*CASE, "close_time", "read") if name in scores.columns]
+
+
 class ScoreTable:
     def __init__(self, scores: pl.DataFrame, resample: str = "date") -> None:
         """`resample` names the column whose values are resampled whole."""
-        self.cases = scores.select(CASE).unique().sort(CASE)
-        numbered = scores.select(*CASE, "entry").join(self.cases.with_row_index("case"), on=CASE, maintain_order="left")
+        case = case_columns(scores)
+        self.cases = scores.select(case).unique().sort(case)
+        numbered = scores.select(*case, "entry").join(self.cases.with_row_index("case"), on=case, maintain_order="left")
         self._scores = scores
         # For each entry, its lines in the scores and the case of each.
         self._entries = {
@@ -56,7 +62,7 @@ class ScoreTable:
 
     def headline_ladders(self, entry: str, cases: Bools | None = None) -> Bools:
         """An old quote is easily beaten, and cannot be traded at."""
-        return self.sound_books(entry, cases) & (self.column(entry, "quote_age_minutes") <= FRESH_MINUTES)
+        return self.sound_books(entry, cases) & (self.column(entry, "old_quotes") == 0)
 
     def is_on_ladders_only(self, entry: str) -> bool:
         if entry not in self:

@@ -34,7 +34,7 @@ def window_cases(
     task: Task, spec: RoundSpec, view: View, last: date, learning_ends: datetime | None = None
 ) -> Iterator[tuple[Panel, Ints]]:
     in_window = pl.col("date").is_between(spec.window.first, spec.window.last)
-    for panel in task.panels(view, spec.read or task.standard_read, min(last, spec.window.last), learning_ends):
+    for panel in task.round_panels(view, spec.read or task.standard_read, min(last, spec.window.last), learning_ends):
         yield panel, panel.rows_where(task.shows(), in_window, panel.is_due)
 
 
@@ -77,7 +77,7 @@ def _fit(sealed: Round, task: Task, view: View, cutoff: datetime) -> dict[str, A
     fitted: dict[str, Any] = {"cutoff": cutoff.isoformat(), "learning": sealed.spec.learning, "panels": []}
     entries = sealed.entries(task, view)
     reasons: dict[str, str] = {}
-    for panel in task.panels(view, sealed.spec.read or task.standard_read, cutoff.date()):
+    for panel in task.round_panels(view, sealed.spec.read or task.standard_read, cutoff.date()):
         known = panel.cases.filter(task.shows(), pl.col("read_at") <= cutoff, panel.is_due)
         rows = known.filter(pl.col("date").rank("dense", descending=True) <= 7)["row"].to_numpy()
         summary: dict[str, Any] = {"outcomes": int(np.isfinite(panel.truth()).sum()), "deciles": {}}

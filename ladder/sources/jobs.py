@@ -33,6 +33,7 @@ class Stage(IntEnum):
     FALLBACKS = 1
     READINGS = 2
     QUOTES = 3
+    PRICES = 4
 
 
 class Span(NamedTuple):

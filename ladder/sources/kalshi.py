@@ -2,38 +2,31 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import suppress
 from datetime import date, datetime, timedelta
 from functools import cached_property, partial
-from typing import Any, NamedTuple
-from urllib.parse import quote
+from typing import Any
 
 import polars as pl
 
-from ladder.sources.http import NotPublished, Reply, SourceError
+from ladder.catalog.underlyings import CLOSE_TOLERANCE
+from ladder.sources.http import Reply, SourceError
 from ladder.sources.jobs import DAY, HOUR, Context, Fetched, Job, Span, Stage
-from ladder.sources.kalshi_replies import book_rows, candle_rows, rung_rows
-from ladder.store.tables import FEES, QUOTES
+from ladder.sources.kalshi_candles import candles
+from ladder.sources.kalshi_replies import book_rows, rung_rows
+from ladder.store.tables import DATE, FEES, TEXT, TIME
 from ladder.support import clock
 
 SOURCE = "kalshi"
 SETTLED_BY = timedelta(hours=39)  # from a date's midnight UTC
 LONGEST_HOLD = 14 * DAY
-BATCH_TICKERS, BATCH_CANDLES = 100, 10_000
 MOST_PAGES = 500
 DAYS_AT_ONCE = 7
 
 
-class _Rung(NamedTuple):
-    ticker: str
-    start: datetime
-    end: datetime
-
-
 class Kalshi:
-    def __init__(self, context: Context, keep: Callable[[pl.DataFrame], pl.DataFrame] = pl.DataFrame.clone) -> None:
-        """`keep` picks the rungs that matter, for series that mix daily and hourly events."""
-        self.context, self.keep = context, keep
+    def __init__(self, context: Context, closes_of: Callable[[str, date], list[datetime]] | None = None) -> None:
+        """`closes_of` gives the closes that matter on a date, for series that mix daily and hourly events."""
+        self.context, self._closes_of = context, closes_of
         self._archives: dict[str, tuple[Iterator[pl.DataFrame], list[pl.DataFrame]]] = {}
         self._archive_lock = threading.Lock()
 
@@ -54,12 +47,26 @@ class Kalshi:
             if self.context.coverage.lacks("fees", Span(each, now, now + HOUR)):
                 yield Job("fees", SOURCE, 2_000, partial(self._fees, Span(each, now, now + 7 * DAY)), day)
 
-    def history_jobs(self, series: Sequence[str], first: date, last: date, rungs: int = 6) -> Iterator[Job]:
+    def history_jobs(
+        self,
+        series: Sequence[str],
+        first: date,
+        last: date,
+        rungs: int = 6,
+        *,
+        by_close: bool = False,
+        by_minute: bool = False,
+    ) -> Iterator[Job]:
+        """`by_close` asks for each close apart, and so for no other events. `by_minute` adds each one's last hour."""
         for each in series:
-            whole = Span(each, clock.midnight(first), clock.midnight(min(last, self.context.now.date() + DAY) + DAY))
-            for span in self.context.coverage.gaps(SOURCE, whole, DAYS_AT_ONCE * DAY):
-                size = (span.end - span.start).days * rungs * 17_000
-                yield Job(SOURCE, SOURCE, size, partial(self._history, span), span.end.date())
+            item, longest = (f"{each} by minute", DAY) if by_minute else (each, DAYS_AT_ONCE * DAY)
+            whole = Span(item, clock.midnight(first), clock.midnight(min(last, self.context.now.date() + DAY) + DAY))
+            for span in self.context.coverage.gaps(SOURCE, whole, longest):
+                size, work = (
+                    (span.end - span.start).days * rungs * 17_000,
+                    partial(self._history, each, span, by_close, by_minute),
+                )
+                yield Job(SOURCE, SOURCE, size, work, span.end.date())
 
     @property
     def last_settled(self) -> date:
@@ -86,9 +93,23 @@ class Kalshi:
         pages = list(
             self._pages("markets", lambda markets: (rung_rows(markets), book_rows(markets, clock.now())), **query)
         )
-        rungs = self.keep(pl.concat(rungs for rungs, _ in pages))
+        rungs = self._kept(pl.concat(rungs for rungs, _ in pages))
         quotes = pl.concat(quotes for _, quotes in pages).join(rungs, on="ticker", how="semi")
         return Fetched({"rungs": rungs, "quotes": quotes})
+
+    def _kept(self, rungs: pl.DataFrame) -> pl.DataFrame:
+        if self._closes_of is None:
+            return rungs
+        spellings = self.context.catalog.spellings
+        closes = [
+            (series, day, close)
+            for series, day in rungs.select("series", "date").unique().iter_rows()
+            if series in spellings
+            for close in self._closes_of(spellings[series], day)
+        ]
+        wanted = pl.DataFrame(closes, {"series": TEXT, "date": DATE, "close_at": TIME}, orient="row")
+        joined = rungs.join(wanted, on=["series", "date"], maintain_order="left")
+        return joined.filter((pl.col("close_time") - pl.col("close_at")).abs() <= CLOSE_TOLERANCE).drop("close_at")
 
     def _fees(self, span: Span) -> Fetched:
         def changes_in(body: Any) -> dict[datetime, float]:
@@ -116,15 +137,23 @@ class Kalshi:
         self._archives[series] = pages, seen
         return seen
 
-    def _history(self, span: Span) -> Fetched:
+    def _history(self, series: str, span: Span, by_close: bool, by_minute: bool) -> Fetched:
         first, last = span.start.date(), span.end.date() - DAY
-        closing = {"min_close_ts": int(span.start.timestamp()), "max_close_ts": int((span.end + DAY).timestamp())}
-        pages = list(self._pages("markets", rung_rows, series_ticker=span.item, **closing))
+        windows = [(span.start, span.end + DAY)]
+        if by_close and self._closes_of:
+            closes = (
+                close for n in range((last - first).days + 1) for close in self._closes_of(series, first + n * DAY)
+            )
+            windows = [(close - CLOSE_TOLERANCE, close + CLOSE_TOLERANCE) for close in closes]
+        pages: list[pl.DataFrame] = []
+        for start, end in windows:
+            closing = {"min_close_ts": int(start.timestamp()), "max_close_ts": int(end.timestamp())}
+            pages += self._pages("markets", rung_rows, series_ticker=series, **closing)
         if span.start < self._cutoff:
             with self._archive_lock:
-                pages += self._archived(span.item, first)
+                pages += self._archived(series, first)
         listed = pl.concat(pages).unique("ticker", keep="first").filter(pl.col("date").is_between(first, last))
-        rungs = self.keep(listed).filter(pl.col("open_time") < self.context.now)
+        rungs = self._kept(listed).filter(pl.col("open_time") < self.context.now)
         waiting = rungs.filter(pl.col("result").is_null(), pl.col("close_time") > self.context.now - LONGEST_HOLD)
         days = [first + n * DAY for n in range((min(last, self.last_settled) - first).days + 1)]
         done = [
@@ -132,54 +161,7 @@ class Kalshi:
             for day in days
             if day not in waiting["date"]
         ]
+        quotes = candles(self._get, rungs, self.context.now, self._cutoff, by_minute=by_minute)
         return Fetched(
-            {"rungs": rungs, "quotes": self._candles(rungs)},
-            [span] if len(done) == (span.end - span.start).days else done,
+            {"rungs": rungs, "quotes": quotes}, [span] if len(done) == (span.end - span.start).days else done
         )
-
-    def _candles(self, rungs: pl.DataFrame) -> pl.DataFrame:
-        windows = rungs.sort("open_time", "ticker").select(
-            "ticker", start="open_time", end=pl.min_horizontal("close_time", pl.lit(self.context.now))
-        )
-        wanted = [_Rung(*row) for row in windows.iter_rows()]
-        found: dict[str, pl.DataFrame] = {}
-        for batch in _batches([rung for rung in wanted if rung.end >= self._cutoff - DAY]):
-            tickers = ",".join(rung.ticker for rung in batch)
-            found |= self._get(
-                "markets/candlesticks",
-                partial(_batch_rows, batch),
-                market_tickers=tickers,
-                **_period(batch),
-            )
-        for rung in (rung for rung in wanted if rung.ticker not in found):  # a batch silently omits archived tickers
-            with suppress(NotPublished):
-                path = f"historical/markets/{quote(rung.ticker, safe='')}/candlesticks"
-                found[rung.ticker] = self._get(path, partial(_rung_rows, rung), **_period([rung]))
-        return pl.concat(found.values()) if found else pl.DataFrame(schema=QUOTES.schema)
-
-
-def _rung_rows(rung: _Rung, body: Any) -> pl.DataFrame:
-    return candle_rows(rung.ticker, body["candlesticks"], rung.start, rung.end)
-
-
-def _batch_rows(batch: list[_Rung], body: Any) -> dict[str, pl.DataFrame]:
-    given = {each.get("market_ticker") or each["ticker"]: each for each in body["markets"]}
-    return {rung.ticker: _rung_rows(rung, given[rung.ticker]) for rung in batch if rung.ticker in given}
-
-
-def _period(batch: list[_Rung]) -> dict[str, int]:
-    start, end = min(rung.start for rung in batch), max(rung.end for rung in batch)
-    return {"start_ts": int(start.timestamp()), "end_ts": int(end.timestamp()), "period_interval": 60}
-
-
-def _batches(rungs: list[_Rung]) -> list[list[_Rung]]:
-    """Kalshi caps the tickers times the hours of the window asked for."""
-    batches: list[list[_Rung]] = []
-    for rung in rungs:
-        joined = [*batches[-1], rung] if batches else []
-        hours = joined and (max(each.end for each in joined) - joined[0].start) / HOUR + 1
-        if hours and len(joined) <= BATCH_TICKERS and len(joined) * hours <= BATCH_CANDLES:
-            batches[-1] = joined
-        else:
-            batches.append([rung])
-    return batches

@@ -14,7 +14,6 @@ Market = dict[str, Any]
 
 _RUNGS = RUNGS.schema | RESULTS.values | {"settled_at": TIME}
 _MONTHS = ("JAN", "FEB", "MAR", "APR", "MAY", "JUN", "JUL", "AUG", "SEP", "OCT", "NOV", "DEC")
-_SECONDS_PER_HOUR = 3600
 
 
 def event_day(event_ticker: str) -> date | None:
@@ -31,7 +30,7 @@ def _number(text: str | None) -> float | None:
     return float(text) if text and re.fullmatch(r"-?\d+(\.\d+)?", text) else None
 
 
-def _price(text: str) -> float:
+def dollars(text: str) -> float:
     if not isinstance(text, str) or not 0 <= float(text) <= 1:
         raise ValueError(f"{text!r} is not a price in dollars")
     return float(text)
@@ -70,27 +69,9 @@ def rung_rows(markets: Sequence[Market]) -> pl.DataFrame:
 def book_rows(markets: Sequence[Market], moment: datetime) -> pl.DataFrame:
     rows = [
         {"ticker": market["ticker"], "time": moment}
-        | {side: _price(market[f"{side}_dollars"]) for side in ("yes_bid", "yes_ask")}
+        | {side: dollars(market[f"{side}_dollars"]) for side in ("yes_bid", "yes_ask")}
         | {size: _number(market.get(f"{size}_fp")) for size in ("yes_bid_size", "yes_ask_size")}
         for market in markets
         if market["status"] == "active"
     ]
     return pl.DataFrame(rows, QUOTES.schema)
-
-
-def candle_rows(ticker: str, candles: Sequence[dict[str, Any]], start: datetime, end: datetime) -> pl.DataFrame:
-    """A quote for every hour. A candle appears only when something changed, so the last one carries forward."""
-    books = {
-        candle["end_period_ts"]: [
-            _price(side["close_dollars"] if "close_dollars" in side else side["close"])
-            for side in (candle["yes_bid"], candle["yes_ask"])
-        ]
-        for candle in candles
-    }
-    rows, book = [], [0.0, 1.0]
-    first = (int(start.timestamp()) // _SECONDS_PER_HOUR + 1) * _SECONDS_PER_HOUR
-    for hour in range(first, int(end.timestamp()) + 1, _SECONDS_PER_HOUR):
-        book = books.get(hour, book)
-        rows.append((ticker, hour * 1_000_000, *book))
-    schema = {"ticker": pl.String, "time": pl.Int64, "yes_bid": pl.Float64, "yes_ask": pl.Float64}
-    return pl.DataFrame(rows, schema, orient="row").with_columns(pl.col("time").cast(TIME))

@@ -8,9 +8,10 @@ import polars as pl
 
 from ladder.catalog import Catalog
 from ladder.store import journal
+from ladder.store.bar_starts import with_starts
 from ladder.store.database import Store
 from ladder.store.journal import Batch, Kind
-from ladder.store.tables import FLAGS, OUTCOMES, PROVENANCE, TABLES, TIME, Table
+from ladder.store.tables import BARS, FLAGS, OUTCOMES, PROVENANCE, TABLES, TIME, Table
 from ladder.store.view import EPOCH, whole_store
 from ladder.support import clock
 
@@ -53,6 +54,8 @@ def with_day_end(rows: pl.DataFrame, catalog: Catalog) -> pl.DataFrame:
 def append_named(store: Store, name: str, rows: pl.DataFrame, batch: Batch | None = None) -> Added:
     """As `append`, for rows in the form of an imported file: outcomes become rows of their own."""
     with store.transaction():
+        if name == BARS.name:
+            rows = with_starts(whole_store(store), rows)
         listed = append(store, TABLES[name], rows, batch)
         if name not in OUTCOMES or OUTCOMES[name][1] not in rows.columns:
             return listed

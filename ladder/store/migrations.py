@@ -27,6 +27,39 @@ _DESK = [
         scope TEXT, id TEXT, made_at REAL, content TEXT, is_shown DEFAULT 0, is_delivered DEFAULT 0, UNIQUE (scope, id)
     )""",
 ]
+# Bars gain their start, by the rule of `bar_starts`. Times are in microseconds.
+_BAR_STARTS = [
+    "ALTER TABLE bars RENAME TO bars_without_starts",
+    """CREATE TABLE bars (
+        symbol TEXT, end_time INTEGER, start_time INTEGER, available_at INTEGER, open REAL, high REAL, low REAL,
+        close REAL, batch INTEGER, revises INTEGER, PRIMARY KEY (symbol, end_time, start_time, available_at)
+    ) WITHOUT ROWID""",
+    """WITH ends AS (
+        SELECT symbol, end_time, count(open) > 0 AS has_open, end_time - lag(end_time) OVER in_order AS since_last,
+            lead(end_time) OVER in_order - end_time AS next_length
+        FROM bars_without_starts GROUP BY symbol, end_time WINDOW in_order AS (PARTITION BY symbol ORDER BY end_time)
+    )
+    INSERT INTO bars
+    SELECT symbol, end_time, end_time - CASE
+            WHEN since_last <= 3600000000 THEN since_last
+            WHEN has_open AND next_length < 1800000000 THEN next_length
+            ELSE 3600000000
+        END, available_at, open, high, low, close, batch, revises
+    FROM ends JOIN bars_without_starts USING (symbol, end_time)""",
+    "DROP TABLE bars_without_starts",
+    "UPDATE stamps SET stamp = lower(hex(randomblob(8))) WHERE name = 'bars'",
+]
+_PREDICTED_CLOSES = [
+    "ALTER TABLE predictions RENAME TO predictions_without_closes",
+    """CREATE TABLE predictions (
+        quantity TEXT, subject TEXT, entry TEXT, date INTEGER, available_at INTEGER, forecast TEXT, close_at INTEGER,
+        batch INTEGER, revises INTEGER, PRIMARY KEY (quantity, subject, entry, date, available_at)
+    ) WITHOUT ROWID""",
+    """INSERT INTO predictions
+    SELECT quantity, subject, entry, date, available_at, forecast, NULL, batch, revises
+    FROM predictions_without_closes""",
+    "DROP TABLE predictions_without_closes",
+]
 
 # The statements that turn each format into the next. None of them changes or sets aside a row.
 STEPS = {
@@ -46,6 +79,7 @@ STEPS = {
         ) WITHOUT ROWID""",
     ],
     3: _DESK,
+    4: [*_BAR_STARTS, *_PREDICTED_CLOSES],
 }
 FORMAT_VERSION = max(STEPS) + 1
 

@@ -113,7 +113,7 @@ QUOTES = Table(
 BARS = Table(
     "bars",
     {"symbol": TEXT},
-    {"end_time": TIME},
+    {"end_time": TIME, "start_time": TIME},  # the same, for a price at one moment
     {"open": NUMBER, "high": NUMBER, "low": NUMBER, "close": NUMBER},
 )
 QUESTIONS = Table(
@@ -131,7 +131,10 @@ DOCUMENTS = Table(
 FEES = Table("fees", {"series": TEXT}, {"since": TIME}, {"multiplier": NUMBER})
 FETCHES = Table("fetches", {"source": TEXT}, {"since": TIME, "item": TEXT, "until": TIME}, {})
 PREDICTIONS = Table(
-    "predictions", {"quantity": TEXT, "subject": TEXT, "entry": TEXT}, {"date": DATE}, {"forecast": TEXT}
+    "predictions",
+    {"quantity": TEXT, "subject": TEXT, "entry": TEXT},
+    {"date": DATE},
+    {"forecast": TEXT, "close_at": TIME},
 )
 FLAGS = Table("flags", {"name": TEXT}, {}, {"value": TEXT})
 

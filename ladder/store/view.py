@@ -10,7 +10,7 @@ import polars as pl
 
 from ladder.store import mirror
 from ladder.store.database import Store
-from ladder.store.tables import DATE, FLAGS, FORECASTS, QUOTES, TIME, TRACES, Schema, Table
+from ladder.store.tables import BARS, DATE, FLAGS, FORECASTS, QUOTES, TIME, TRACES, Schema, Table
 
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
@@ -98,6 +98,20 @@ class View:
     ) -> pl.DataFrame:
         """As `versions`, with only the newest version of each fact."""
         return self.versions(table, series, first, last).unique(table.identity, keep="last", maintain_order=True)
+
+    def opens(self, symbol: str) -> pl.DataFrame:
+        """`time`, `price` and `available_at` of each bar's first open: all that is known of a bar before it ends.
+
+        An open is as late after the bar's start as the whole bar was after its end.
+        """
+        bars = whole_store(self.store).scan(BARS).filter(pl.col("symbol") == symbol)
+        length = pl.col("end_time") - pl.col("start_time")
+        return (
+            bars.filter(pl.struct("end_time", "start_time").is_first_distinct(), pl.col("open").is_not_null())
+            .select(time="start_time", price="open", available_at=pl.col("available_at") - length)
+            .filter(pl.col("available_at") <= self.as_of)
+            .collect()
+        )
 
     def _month(self, table: Table, month: date) -> pl.DataFrame:
         start = pl.lit(month).cast(table.schema[table.axis])

@@ -13,7 +13,7 @@ Texts = NDArray[np.object_]
 
 def ratio(numerator: Floats, denominator: Floats, otherwise: float = np.nan) -> Floats:
     """Division that gives `otherwise` where the denominator is not positive."""
-    result = np.full(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)), otherwise)
+    result = np.full(np.broadcast_shapes(np.shape(numerator), np.shape(denominator)), otherwise, float)
     return np.divide(numerator, denominator, out=result, where=denominator > 0)
 
 

@@ -10,6 +10,7 @@ import numpy as np
 import polars as pl
 
 from ladder.store.tables import COUNT, NUMBER, TEXT, TIME, Schema
+from ladder.store.view import View
 from ladder.support.arrays import Floats, Ints
 
 # How far a case's outcome has come by its read.
@@ -76,7 +77,7 @@ class Display(ABC):
     def written_input(self, value: float) -> str:
         return self.written(value)
 
-    def unlisted_note(self, subject: str, quantity: str, day: date, read_at: datetime) -> str | None:
+    def unlisted_note(self, view: View, case: Mapping[str, Any]) -> str | None:
         """What to say of a case that has no ladder."""
         return None
 

@@ -1,6 +1,7 @@
 """What a task must say about itself, so that the same pipelines can serve it."""
 
 from abc import ABC, abstractmethod
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
@@ -17,6 +18,7 @@ from ladder.market.market import Market
 from ladder.market.rungs import AT_THE_STRIKES, StrikeEdges
 from ladder.store.tables import Table
 from ladder.store.view import View
+from ladder.support.arrays import Ints
 from ladder.support.errors import InputError, unknown
 from ladder.tasks.display import Display
 from ladder.tasks.recording import Recording
@@ -61,6 +63,13 @@ class Target:
     lead: timedelta  # as the task measures it
     read_at: datetime  # the latest of the subjects' reads
     live: bool = False  # the read is now, and is fixed only once everything has been fetched
+    hourly_close: datetime | None = None  # where it is not the date's only or daily one
+
+    def rows_of(self, panel: Panel) -> Ints:
+        is_asked = pl.col("subject").is_in(self.subjects) & (pl.col("date") == self.date)
+        if self.hourly_close:
+            return panel.rows_where(is_asked, pl.col("close_at") == self.hourly_close, panel.is_due)
+        return panel.rows_where(is_asked)
 
 
 class Downloads(Protocol):
@@ -150,11 +159,19 @@ class Task(ABC):
     @abstractmethod
     def downloads(self, context: "Context") -> Downloads: ...
 
+    def round_panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
+        """Those of `panels` whose cases can be promised in advance."""
+        return self.panels(view, read, last, learning_ends)
+
+    def unmatched_ladders(self, view: View, read: str, first: date | None, last: date | None) -> Counter[str]:
+        """How many stored ladders belong to no case at a read, by why."""
+        return Counter()
+
     def shows(self) -> pl.Expr:
         return pl.col("subject").is_in(self.subjects)
 
     def market(self, view: View, cases: pl.DataFrame) -> Market:
-        return Market(view, self.catalog, cases, self.strike_edges)
+        return Market(view, self.catalog, cases.drop("close_at", strict=False), self.strike_edges)
 
     def forecaster(self, panel: Panel) -> Forecaster:
         return Forecaster(panel, self.market(panel.view, panel.cases))

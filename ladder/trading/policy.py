@@ -19,7 +19,7 @@ class Reason(Enum):
     UNQUOTED = "a rung has no quote"
     GAPS = "the rungs have gaps or overlaps, or do not make a ladder"
     MISNAMED = "the rules no longer name this station"
-    OTHER_LADDER = "another ladder of this date was pooled"
+    OTHER_LADDER = "another ladder of the same outcome was pooled"
     NOT_POOLED = "only `pool` gives edges"
     # Raised by the pool.
     UNPROVEN = "past ladders do not support trading at this hour"
@@ -29,9 +29,9 @@ class Reason(Enum):
     FALLBACK_RUN = "{} is on a fallback run"
     DROPPED_OUT = "{} has dropped out"
     READINGS_OVERDUE = "the day has begun and its readings are overdue"
-    OLD_PRICE = "the market knows a newer price than the last bar"
-    FAR_FROM_MARKET = "the last bar is far from the market's price, as after a roll"
-    PRICE_JUMPED = "the last bar jumped, as in a roll or a flicker"
+    OUTRUN_QUOTES = "the price is newer than the quotes, which will have moved"
+    FAR_FROM_MARKET = "our price is far from the market's, as after news or a roll"
+    PRICE_JUMPED = "the price has just jumped, as in a roll or a flicker"
     PROVISIONAL = "provisional, while history is being downloaded"
     # As a sealed round's ledger wrote it down.
     RECORDED = "{}"

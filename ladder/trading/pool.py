@@ -61,9 +61,11 @@ def _pool(model: Entry, prior_of: PriorOfPanel, forecaster: Forecaster, rows: In
     if priced.ladders.is_empty():
         return base.take(asked)
 
+    base, doubt = forecaster.caught_up(needed, base)
     panel, modelled = forecaster.panel, base.chances(priced.buckets)
     prior = prior_of(panel)
     chance, model_power, proof = _pooled_chances(priced, modelled, prior)
+    chance += doubt[priced.places][priced.number] * (modelled - chance)
     tilted = Warped(base.on_ladders.take(priced.places), priced.cumulative(modelled), priced.cumulative(chance))
     whole = Pieces.of(len(needed), [(np.arange(len(needed)), base.on_ladders), (priced.places, tilted)])
     result = replace(base, settlement=whole) if base.settlement else replace(base, distribution=whole)

@@ -54,7 +54,10 @@ class PricedLadders:
             .filter(HAS_PRICES, pl.col("place").is_in(np.flatnonzero(usable)))
             .with_columns(number=pl.int_range(pl.len()))
         )
-        ladders = ladders.with_columns(read_at=forecaster.panel.cases["read_at"].gather(ladders["row"]))
+        ladders = ladders.with_columns(
+            read_at=forecaster.panel.cases["read_at"].gather(ladders["row"]),
+            is_outrun=forecaster.has_outrun_quotes(ladders["row"].to_numpy()),
+        )
         cut = buckets(forecaster.market.books(rows).rungs, ladders)
         numbered = cut.join(ladders.select("ladder", "number", "first_paid"), on="ladder", maintain_order="left")
         return cls(ladders, numbered, forecaster.panel.learning_ends)
@@ -77,7 +80,7 @@ class PricedLadders:
         is_sound = ~IS_BROKEN & ~pl.col("is_closed") & ~pl.col("lacks_quotes") & (pl.col("age") <= OLDEST_QUOTE)
         in_time = (pl.col("settled_at") - pl.col("read_at")).is_between(timedelta(), LONGEST_HOLD, "right")
         is_settled = pl.col("first_paid").is_not_null() & in_time.fill_null(False)
-        return self.ladders.select(is_sound & is_settled).to_series().to_numpy()
+        return self.ladders.select(is_sound & is_settled & ~pl.col("is_outrun")).to_series().to_numpy()
 
     def remembered(self, values: Floats, oldest_quote: timedelta = OLDEST_QUOTE) -> Floats:
         """At each ladder's read, the sum of a value over the ladders that had settled within memory."""

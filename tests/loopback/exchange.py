@@ -6,7 +6,7 @@ from functools import cache
 from zoneinfo import ZoneInfo
 
 from ladder.catalog import load_catalog
-from loopback.prices import price_event
+from loopback.prices import price_events
 from loopback.world import DAY, HOUR, STATIONS, days, extremes, now
 
 SERIES = load_catalog().series
@@ -41,18 +41,20 @@ def _temperature_event(series, day):
     return event, opens, closes, closes + 6 * HOUR, value, rules, rungs
 
 
-EVENT_MAKERS = {"high": _temperature_event, "low": _temperature_event, "close": price_event}
-
-
 def _markets(series, day):
-    made = EVENT_MAKERS[SERIES[series][1]](series, day)
-    if not made or now() < made[1]:
-        return []
-    event, opens, closes, settles, value, rules, rungs = made
+    events = price_events(series, day) if SERIES[series][1] == "close" else [_temperature_event(series, day)]
+    return [market for event in events if now() >= event[1] for market in _rungs(*event)]
+
+
+def _bid_at(bid, moment):
+    return bid(moment) if callable(bid) else bid
+
+
+def _rungs(event, opens, closes, settles, value, rules, rungs):
     status = "active" if now() < closes else "closed" if now() < settles else "finalized"
     markets = []
     for name, strikes, won, bid in rungs:
-        book = (bid, bid + 0.02) if status == "active" else (0, 1)
+        book = (_bid_at(bid, now()), _bid_at(bid, now()) + 0.02) if status == "active" else (0, 1)
         market = {
             "ticker": f"{event}-{name}",
             "event_ticker": event,
@@ -84,7 +86,7 @@ def _is_live(market):
 def _page(markets, query):
     start = int(query.get("cursor", [0])[0])
     return {
-        "markets": markets[start : start + PAGE],
+        "markets": [market | {"_bid": None} for market in markets[start : start + PAGE]],
         "cursor": str(start + PAGE) if start + PAGE < len(markets) else "",
     }
 
@@ -115,18 +117,20 @@ def _find(ticker):
 
 
 def _candles(market, query, suffix):
-    """Only every third hour has one, as when the book did not change."""
+    """Of a book that does not change, only every third period has one."""
     opens, closes = (int(datetime.fromisoformat(market[key]).timestamp()) for key in ("open_time", "close_time"))
-    hours = range(opens // 3600 * 3600 + 3600, min(closes, int(now().timestamp())) + 1, 3 * 3600)
-    sides = {"yes_bid": market["_bid"], "yes_ask": market["_bid"] + 0.02}
+    period = 60 * int(query["period_interval"][0])
+    step = period if callable(market["_bid"]) else 3 * period
+    ends = range(opens // period * period + period, min(closes, int(now().timestamp())) + 1, step)
     return [
-        {"end_period_ts": hour, "price": {}}
+        {"end_period_ts": end, "price": {}}
         | {
             side: {f"{part}{suffix}": f"{price:.4f}" for part in ("open", "high", "low", "close")}
-            for side, price in sides.items()
+            for side, price in (("yes_bid", bid), ("yes_ask", bid + 0.02))
         }
-        for hour in hours
-        if int(query["start_ts"][0]) <= hour <= int(query["end_ts"][0])
+        for end in ends
+        if int(query["start_ts"][0]) <= end <= int(query["end_ts"][0])
+        for bid in [_bid_at(market["_bid"], datetime.fromtimestamp(end, UTC))]
     ]
 
 
@@ -141,8 +145,12 @@ def kalshi(path, query):
         return {"series": {"fee_type": "quadratic", "fee_multiplier": 1}}
     if single := re.fullmatch(r"(historical/)?markets/([\w.]+-[\w.-]+)", path):
         market = _find(single[2])
-        return {"market": market} if market and (_is_archived if single[1] else _is_live)(market) else NOT_FOUND
-    periods = (int(query["end_ts"][0]) - int(query["start_ts"][0])) / 3600
+        return (
+            {"market": market | {"_bid": None}}
+            if market and (_is_archived if single[1] else _is_live)(market)
+            else NOT_FOUND
+        )
+    periods = (int(query["end_ts"][0]) - int(query["start_ts"][0])) / 60 / int(query["period_interval"][0])
     if path == "markets/candlesticks":
         tickers = query["market_tickers"][0].split(",")
         if len(tickers) > 100 or len(tickers) * periods > 10_000:

@@ -21,7 +21,7 @@ RETURN_SHARE = 1 / 3  # of its jump: within this, the two sides agree that the p
 def screen_bars(view: View, catalog: Catalog, rows: pl.DataFrame) -> pl.DataFrame:
     bounds = rows.group_by("symbol").agg(first=pl.min("end_time") - REACH, last=pl.max("end_time") + REACH)
     stored = view.within(BARS, bounds).select("symbol", "end_time", "close")
-    offered = rows.select("index", "symbol", "end_time", "close", "high", "low")
+    offered = rows.select("index", "symbol", "end_time", "close", "high", "low", "open")
     # Where the store has a bar, that is the witness: a file that is wrong throughout cannot vouch for itself.
     series = pl.concat([offered.select(stored.columns), stored]).unique(["symbol", "end_time"], keep="last")
     price = pl.col("close").log()
@@ -45,6 +45,8 @@ def screen_bars(view: View, catalog: Catalog, rows: pl.DataFrame) -> pl.DataFram
     witness_jump = pl.min_horizontal((witness - before).abs(), (witness - after).abs())
     replaces_a_sound_bar = ((price - witness).abs() > far) & (jump > far) & (witness_jump < RETURN_SHARE * jump)
     is_outside_itself = (price - pl.col("high").log() > far) | (pl.col("low").log() - price > far)
+    opening = pl.col("open").log()
+    opens_far_off = ((opening - price).abs() > far) & ((opening - before).abs() > far) & ((price - before).abs() < far)
 
     def against(others: str, value: pl.Expr) -> pl.Expr:
         return pl.format(f"{{}} closes at {{}}, but {others} {{}}", "symbol", "close", value.round_sig_figs(5))
@@ -56,6 +58,7 @@ def screen_bars(view: View, catalog: Catalog, rows: pl.DataFrame) -> pl.DataFram
         .then(against("the stored bar, which fits its neighbours, at", witness.exp()))
         .when(is_outside_itself)
         .then(against("its own range is about", pl.mean_horizontal("high", "low")))
+        .when(opens_far_off)
+        .then(against("it opens, far from the bars before it too, at", pl.col("open")))
     )
-    judged = offered.join(around, on=["symbol", "end_time"]).filter(is_spike | replaces_a_sound_bar | is_outside_itself)
-    return judged.select("index", why=why)
+    return offered.join(around, on=["symbol", "end_time"]).select("index", why=why).drop_nulls("why")

@@ -1,6 +1,6 @@
 """Prices as a trader reads them."""
 
-from datetime import date, datetime
+from collections.abc import Mapping
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -9,9 +9,10 @@ import polars as pl
 
 from ladder.catalog import Catalog
 from ladder.store.tables import TIME
+from ladder.store.view import View
 from ladder.support.arrays import Floats, Ints
 from ladder.tasks.display import Display, drivers_table, finite, strike_text
-from ladder.tasks.prices.basis import estimate_basis
+from ladder.tasks.prices.listings import why_no_ladder
 from ladder.tasks.prices.panel import PricePanel
 from ladder.tasks.prices.volatility import fit_moves
 
@@ -47,23 +48,27 @@ class PriceDisplay(Display):
         """A rung's `upper` has been stretched by a tick to meet the next."""
         return finite(pl.col("lower")), pl.when(pl.col("upper").is_finite()).then(pl.coalesce("cap_strike", "upper"))
 
-    def unlisted_note(self, subject: str, quantity: str, day: date, read_at: datetime) -> str:
-        return "no ladder was listed by the read"
+    def unlisted_note(self, view: View, case: Mapping[str, Any]) -> str:
+        return why_no_ladder(view.at(case["read_at"]), self._catalog, case["subject"], case["close_at"])
 
     def evidence(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
         panel: PricePanel = forecaster.panel
-        symbols = [each.symbol for each in panel.underlyings.values()]
-        price = panel.last_price[rows]
+        price, time, is_carried = (each[rows] for each in panel.newest)
+        underlyings = [panel.underlyings[key] for key in panel.cases["subject"].gather(rows)]
+        names = [
+            f"{each.symbol}, moved by {each.future}" if carried else each.symbol
+            for each, carried in zip(underlyings, is_carried, strict=True)
+        ]
         columns = {
             "place": np.arange(len(rows)),
-            "name": [symbols[row % panel.width] for row in rows],
+            "name": names,
             "value": price,
-            "available_at": panel.last_bar_end[rows],
-            "correction": price * np.expm1(estimate_basis(panel, forecaster.market, rows).mean),
+            "available_at": time,
+            "correction": price * np.expm1(forecaster.basis(rows).mean),
         }
         table = pl.DataFrame(columns, nan_to_null=True).drop_nulls("value")
         return table.with_columns(pl.col("available_at").cast(pl.Int64).cast(TIME), note=pl.lit(None, pl.String))
 
     def drivers(self, forecaster: Any, rows: Ints) -> pl.DataFrame:
-        model, _ = fit_moves(forecaster.panel)
+        model = fit_moves(forecaster.panel)
         return drivers_table({}, model.scale_fit.fit.terms_at(model.predictors, rows))

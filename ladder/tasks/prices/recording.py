@@ -16,7 +16,9 @@ class PriceRecording(Recording):
         return as_quantile_records(forecast, anchors)
 
     def anchors(self, panel: PricePanel, rows: Ints) -> Floats:
-        return panel.last_price[rows]
+        """The last hourly close, which no finer bar that is fetched later can change."""
+        closes, _ = panel.last_hourly
+        return closes[rows]
 
     def deadlines(self, panel: PricePanel, rows: Ints) -> pl.Series:
         third_of_the_way = pl.col("read_at") + (pl.col("close_at") - pl.col("read_at")) / 3

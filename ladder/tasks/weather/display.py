@@ -1,6 +1,7 @@
 """Temperatures as a trader reads them, and the models' numbers behind them."""
 
 import math
+from collections.abc import Mapping
 from datetime import date, datetime, time
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,6 +11,7 @@ import polars as pl
 
 from ladder.catalog import Catalog
 from ladder.store.tables import FORECASTS, TIME
+from ladder.store.view import View
 from ladder.support.arrays import Floats, Ints
 from ladder.tasks.display import Display, drivers_table, finite, strike_text
 from ladder.tasks.weather import today
@@ -82,10 +84,11 @@ class WeatherDisplay(Display):
     def written_input(self, value: float) -> str:
         return f"{value:.1f}"
 
-    def unlisted_note(self, subject: str, quantity: str, day: date, read_at: datetime) -> str:
-        if (subject, quantity) not in self._listed:
+    def unlisted_note(self, view: View, case: Mapping[str, Any]) -> str:
+        day = case["date"]
+        if (case["subject"], case["quantity"]) not in self._listed:
             return "Kalshi lists no ladder"
-        if read_at < datetime.combine(day - DAY, LADDERS_OPEN):
+        if case["read_at"] < datetime.combine(day - DAY, LADDERS_OPEN):
             return f"opens 10:00 ET on {day - DAY}"
         return "no ladder is stored"
 
