@@ -1,4 +1,4 @@
-"""The results in docs/prices-results.md, on the store in LADDER_HOME. With --foundation, the first run takes an hour."""
+"""The results in docs/prices-results.md, on the store in LADDER_HOME. With --foundation it takes an hour."""
 
 import sys
 from datetime import timedelta

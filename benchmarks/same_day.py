@@ -40,9 +40,13 @@ def tables_by_hour(workspace, selection, first, last):
         card.add(panel, rows, [task.entry(view, "blend"), task.entry(view, "pool"), WITHOUT])
         hours = (panel.cases["read_at"].gather(rows) - panel.day_starts(rows)).dt.total_hours()
         local = panel.cases[rows].select("date", "subject", hour=hours // 3 * 3)
-        parts.append(card.scores(card.orders()).join(local, on=["date", "subject"]))
+        parts.append(
+            pl.concat((each.frame() for each in card.finish().scores), how="diagonal").join(
+                local, on=["date", "subject"]
+            )
+        )
     scores = pl.concat(parts).filter(pl.col("hour") < 24).sort("hour")
-    return [(each["hour"][0], ScoreTable(each)) for each in scores.partition_by("hour")]
+    return [(each["hour"][0], ScoreTable.of(each)) for each in scores.partition_by("hour")]
 
 
 def gain(table, entry, over):

@@ -2,44 +2,130 @@
 
 import datetime as dt
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import polars as pl
 
-from ladder.importing.positions import TICKER_DATE, read_positions
+from ladder.importing.positions import TICKER_DATE, positions_in
 from ladder.pipelines.predict import Prediction, Request, run_predict
 from ladder.pipelines.workspace import open_workspace
 from ladder.support import clock
+from ladder.support.arguments import Day, Entries, Names, OwnEntry, Time, checked_arguments, listed
 from ladder.support.errors import InputError
 from ladder.tasks import make_task
-from ladder.tasks.task import Names, Selection, Task, listed
+from ladder.tasks.task import Selection, Task
 from ladder.trading.sizing import Sizing
 
 if TYPE_CHECKING:
-    from ladder.pipelines.backtest import Backtest
+    from ladder.pipelines.backtest_result import Backtest
+
+
+@checked_arguments
+def predict(
+    task: str = "weather",
+    *,
+    date: Day = None,
+    as_of: Time = None,
+    since: Time = None,
+    subject: Names = None,
+    quantity: str | None = None,
+    entry: OwnEntry = None,
+    by: str = "bucket",
+    model: Names = None,
+    feed: Names = None,
+    bankroll: float | None = None,
+    positions: Any = None,
+    kelly: float | None = None,
+    max_stake: float | None = None,
+    min_edge: float | None = None,
+    quotes: bool = True,
+    offline: bool = False,
+    home: str | Path | None = None,
+) -> pl.DataFrame:
+    """The table of `ladder predict --format csv`. It warns if that is degraded.
+
+    `entry` may be a class of your own, and `positions` a path or a polars or pandas DataFrame.
+    """
+    result = prediction(**locals())
+    _warn(result.problems)
+    return result.table()
+
+
+@checked_arguments
+def backtest(
+    task: str = "weather",
+    *,
+    start: Day = None,
+    end: Day = None,
+    read: Names = None,
+    subject: Names = None,
+    quantity: str | None = None,
+    entry: Entries = None,
+    model: Names = None,
+    feed: Names = None,
+    out: str | Path | None = None,
+    offline: bool = False,
+    home: str | Path | None = None,
+) -> "Backtest":
+    """The result of `ladder backtest`. `start` and `end` are --from and --to. It downloads only model weights.
+
+    `read` and `entry` may be lists, and an entry a class of your own. It warns of an entry that could not run.
+    """
+    selection = Selection.of(subject, quantity, model, feed)
+    result = backtesting(task, start, end, listed(read), selection, listed(entry), offline=offline, home=home)
+    _warn([*result.problems, *result.hints])
+    if out:
+        from ladder.report.backtest_files import write_backtest
+
+        write_backtest(result, Path(out).expanduser())
+    return result
+
+
+def _warn(problems: Sequence[str]) -> None:
+    for problem in problems:
+        warnings.warn(problem, stacklevel=4)
+
+
+def backtesting(
+    task: str,
+    start: Day,
+    end: Day,
+    reads: Sequence[str],
+    selection: Selection,
+    entries: Sequence[str | type],
+    *,
+    offline: bool = False,
+    home: str | Path | None = None,
+) -> "Backtest":
+    from ladder.pipelines.backtest import run_backtest
+
+    first, last = clock.parse_period(start, end)
+    with open_workspace(home) as workspace:
+        chosen = make_task(task, workspace.catalog, selection, offline=offline)
+        return run_backtest(workspace.store, chosen, first, last, reads, entries)
 
 
 def prediction(
     task: str = "weather",
     *,
-    date: str | dt.date | None = None,
-    as_of: str | dt.datetime | None = None,
+    date: Day = None,
+    as_of: Time = None,
     subject: Names = None,
     quantity: str | None = None,
-    entry: str | None = None,
+    entry: OwnEntry = None,
     by: str = "bucket",
     model: Names = None,
     feed: Names = None,
     bankroll: float | None = None,
-    positions: str | Path | None = None,
+    positions: Any = None,
     kelly: float | None = None,
     max_stake: float | None = None,
     min_edge: float | None = None,
     quotes: bool = True,
-    since: str | dt.datetime | None = None,
+    since: Time = None,
     explains: bool = False,
     draws: bool = False,
     is_a_look: bool = False,
@@ -60,7 +146,7 @@ def prediction(
             "kelly": kelly,
             "max_stake": max_stake,
             "min_edge": min_edge,
-            "positions": read_positions(Path(positions)) if positions else None,
+            "positions": None if positions is None else positions_in(positions),
         }
         sizing = _sizing(chosen, by, quotes, {name: value for name, value in given.items() if value is not None})
         request = Request(date or _default_date(chosen), moment, entry, quotes, sizing, by, explains, draws)
@@ -93,34 +179,3 @@ def _sizing(task: Task, by: str, quotes: bool, given: dict[str, Any]) -> Sizing:
         if name != "min_edge" and "bankroll" not in given:
             raise InputError(f"{option} affects only the number of contracts. Give --bankroll too.")
     return Sizing(**given)
-
-
-def predict(task: str = "weather", **options: object) -> pl.DataFrame:
-    """The table of `ladder predict --format csv`. Takes the keywords of `prediction`, and warns if degraded."""
-    result = prediction(task, **options)  # type: ignore[arg-type]
-    for problem in result.problems:
-        warnings.warn(problem, stacklevel=2)
-    return result.table()
-
-
-def backtest(
-    task: str = "weather",
-    *,
-    start: str | dt.date | None = None,
-    end: str | dt.date | None = None,
-    read: str | None = None,
-    subject: Names = None,
-    quantity: str | None = None,
-    entry: Names = None,
-    model: Names = None,
-    feed: Names = None,
-    offline: bool = False,
-    home: str | Path | None = None,
-) -> "Backtest":
-    """The result of `ladder backtest`. `start` and `end` are --from and --to. It downloads only model weights."""
-    from ladder.pipelines.backtest import run_backtest
-
-    first, last = clock.parse_period(start, end)
-    with open_workspace(home) as workspace:
-        chosen = make_task(task, workspace.catalog, Selection.of(subject, quantity, model, feed), offline=offline)
-        return run_backtest(workspace.store, chosen, first, last, read, listed(entry))

@@ -139,7 +139,7 @@ def test_an_empty_store_says_what_to_do(cli):
         ("backtest prices --model x", "choose weather models"),
         ("predict questions --offline --feed y", "choose weather models"),
         ("backtest questions --quantity high", "Unknown quantity"),
-        ("backtest --read 16:00 --read 18:00", "--read is given more than once"),
+        ("backtest --quantity high --quantity low", "--quantity is given more than once"),
         ("predict --offline --entry blend --entry=copy", "--entry is given more than once"),
         ("seal score --out a --out b", "--out is given more than once"),
         ("predict --offline --kelly 0.5", "Give --bankroll too"),

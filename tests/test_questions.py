@@ -5,6 +5,7 @@ from datetime import UTC, date, datetime, timedelta
 import numpy as np
 import polars as pl
 import pytest
+import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 from loopback.chat import said
@@ -194,7 +195,7 @@ def test_any_kalshi_ticker_is_a_question_and_is_scored_once_it_settles(mock, clo
     ticker = next(
         each["ticker"]
         for each in mock.build("kalshi", "markets", {"series_ticker": ["KXHIGHNY"], "status": ["open"]})["markets"]
-        if each["_bid"] == 0.36
+        if each["yes_bid_dollars"] == "0.3600"
     )
     table = cli("predict", "questions", "--subject", ticker, "--format", "csv").table
     assert table.filter(label="YES")["probability"].item() == approx(0.37)
@@ -261,3 +262,33 @@ def test_a_sealed_round_of_questions(questions, endpoint, cli, tmp_path, monkeyp
     tested = ladder.backtest("questions", start="2026-03-01", end="2026-03-10", entry=["market", "api:m+search+mix"])
     assert sealed.height == 20
     assert sealed["log_score"].to_list() == approx(tested.scores.sort("entry", "date")["log_score"].to_list(), abs=1e-3)
+
+
+def test_a_reasoning_model_gets_its_own_message_back_and_the_users_fields(cli, questions, endpoint, home):
+    """As current servers do, this one refuses tools without a field, and a call that has lost its signature."""
+
+    def strict(path, request):
+        if request.get("reasoning_effort") != "none":
+            return 400, [{"error": {"message": "Set reasoning_effort to 'none'. Your key sk-ab***yz is fine."}}]
+        if len(request["messages"]) == 1:
+            reply = said(search={"query": "bridge"})
+            message = reply["choices"][0]["message"]
+            message["reasoning_content"], message["tool_calls"][0]["extra_content"] = "Hm.", {"signature": "abc"}
+            return reply
+        back = request["messages"][1]
+        is_whole = (back.get("reasoning_content"), back["tool_calls"][0].get("extra_content")) == (
+            "Hm.",
+            {"signature": "abc"},
+        )
+        return said("Probability: 0.25") if is_whole else (400, {"error": {"message": "A signature is missing."}})
+
+    endpoint.routes["llm"] = strict
+    command = ("backtest", "questions", "--from", "2026-03-10", "--entry", "api:m+tools")
+    error = cli(*command, status=1).err
+    assert "Set reasoning_effort to 'none'" in error
+    assert not re.search("sk-ab|API_KEY", error)
+    services = yaml.safe_load((home / "services.yaml").read_text())
+    services["llm"]["request"] = {"reasoning_effort": "none"}
+    (home / "services.yaml").write_text(yaml.safe_dump(services))
+    cli(*command, "--out", home / "out")
+    assert pl.read_csv(home / "out" / "scores.csv")["mean"].unique().to_list() == [0.25]

@@ -1,3 +1,4 @@
+import hashlib
 import json
 import shutil
 import subprocess
@@ -266,3 +267,81 @@ def test_a_round_that_was_frozen_with_a_grib_feed_keeps_it(cli, mock, clock, few
     clock.move_to(datetime(2026, 12, 2, 20, 5, tzinfo=UTC))
     cli("seal", "capture")
     assert mock.asked("^/gfs/gfs.20261202/12")
+
+
+@pytest.fixture
+def published(cli, simulated, tmp_path, clock):
+    """A round with two captures on its branch, and a backup from between them."""
+    spec = write_spec(tmp_path / "study", entries="blend, copy")
+    git(spec.parent, "init")
+    for setting in (("user.name", "test"), ("user.email", "test@localhost")):
+        git(spec.parent, "config", *setting)
+    clock.move_to(datetime(2026, 2, 28, tzinfo=UTC))
+    cli("seal", "freeze", spec, "--commit")
+    for day in (1, 2):
+        shutil.copytree(spec.parent / "spring", tmp_path / "backup", dirs_exist_ok=True)
+        clock.move_to(datetime(2026, 3, day, 20, 5, tzinfo=UTC))
+        cli("seal", "capture", spec, "--offline", "--commit")
+    clock.move_to(datetime(2026, 3, 20, tzinfo=UTC))
+    return spec
+
+
+def rewritten(ledger, change):
+    """The last capture, changed and hashed again, as a forger would."""
+    last = max(ledger.glob("*.json"))
+    text = change(last.read_text())
+    digest = hashlib.sha256(text.encode()).hexdigest()
+    last.unlink()
+    (ledger / f"{last.name[:5]}-{digest[:16]}.json").write_text(text)
+    (ledger / "HEAD").write_text(digest)
+
+
+@pytest.mark.parametrize("deed", ["restored", "hashed again", "frozen again elsewhere"])
+def test_a_round_that_differs_from_its_branch_is_refused(cli, published, tmp_path, deed):
+    folder, tip = published.parent / "spring", git(published.parent, "rev-parse", "ladder/spring")
+    second = max((folder / "ledger").glob("*.json")).name
+    if deed == "hashed again":
+        rewritten(folder / "ledger", lambda text: text.replace("KLAX", "KMDW"))
+    else:
+        shutil.rmtree(folder)
+        assert "frozen already" in cli("seal", "freeze", published, "--dry-run", status=1).err
+        cli("seal", "freeze", write_spec(tmp_path / "other", entries="blend, copy"), "--dry-run")
+        shutil.copytree(tmp_path / ("backup" if deed == "restored" else "other/spring"), folder)
+    for command in (("score",), ("capture", "--commit")):
+        error = cli("seal", *command, published, "--offline", status=1).err
+        assert ("another lock.json" if deed == "frozen again elsewhere" else second) in error
+    assert git(published.parent, "rev-parse", "ladder/spring") == tip
+
+
+def test_a_capture_whose_time_runs_backwards_is_refused(cli, published, clock):
+    clock.move_to(datetime(2026, 3, 1, 20, 30, tzinfo=UTC))
+    assert "runs backwards" in cli("seal", "capture", "--offline", status=1).err
+    shutil.rmtree(published.parent / ".git")
+    rewritten(
+        published.parent / "spring" / "ledger",
+        lambda text: text.replace('"captured_at": "2026-03-02', '"captured_at": "2026-02-28'),
+    )
+    clock.move_to(datetime(2026, 3, 20, tzinfo=UTC))
+    assert "runs backwards" in cli("seal", "score", "--offline", status=1).err
+
+
+def test_revised_outcomes_are_listed(cli, published, stored, load):
+    assert "REVISED" not in cli("seal", "score", "--offline").out
+    old = stored("observations").filter(station="KNYC", quantity="high", date=date(2026, 3, 2))
+    load(observations=old.with_columns(pl.col("value") + 2).drop("available_at"))
+    cli("seal", "score", "--offline")
+    text = (published.parent / "spring" / "results" / "LEADERBOARD.md").read_text()
+    assert "REVISED: 1 " in text
+    assert f"2026-03-02 KNYC high: {old['value'][0]:g} became {old['value'][0] + 2:g}" in text
+
+
+def test_a_clone_with_other_line_ends_and_stray_files_is_scored_and_undecided(cli, published, tmp_path):
+    git(tmp_path, "clone", "-c", "core.autocrlf=true", "--branch", "ladder/spring", published.parent, "clone")
+    ledger = tmp_path / "clone" / "spring" / "ledger"
+    first = min(ledger.glob("*.json"))
+    assert b"\r\n" in first.read_bytes()
+    (ledger / f"._{first.name}").write_bytes(b"\0\5")
+    cli("seal", "score", tmp_path / "clone" / "spring.yaml", "--offline")
+    text = (ledger.parent / "results" / "LEADERBOARD.md").read_text()
+    assert "| UNDECIDED | blend minus copy: interval above 0 | 8 |" in text
+    assert "| FAIL | copy minus blend: mean above 0 |" in text

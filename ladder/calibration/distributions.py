@@ -3,12 +3,14 @@
 import math
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
+from numbers import Real
 from typing import Any, Self
 
 import numpy as np
 import scipy  # its submodules load on first use, which a fetch never gets to
 
 from ladder.support.arrays import Floats, Ints, ratio
+from ladder.support.errors import InputError
 
 TAIL = 1e-5  # `support` may leave out this much on each side
 
@@ -52,7 +54,12 @@ class _Scaled(Distribution):
 
     def __post_init__(self) -> None:
         # Users' entries pass lists, Series and single numbers.
-        arrays = np.broadcast_arrays(np.asarray(self.location, float), np.asarray(self.scale, float))
+        try:
+            arrays = np.broadcast_arrays(
+                *(np.array(each, float, ndmin=1, copy=None) for each in (self.location, self.scale))
+            )
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{type(self).__name__} takes a location and a scale for each case: {error}.") from error
         object.__setattr__(self, "location", arrays[0])
         object.__setattr__(self, "scale", np.where(arrays[1] > 0, arrays[1], np.nan))
 
@@ -75,6 +82,11 @@ class Normal(_Scaled):
 @dataclass(frozen=True)
 class StudentT(_Scaled):
     freedom: float
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if not (isinstance(self.freedom, Real) and self.freedom > 0):
+            raise InputError("StudentT's degrees of freedom are one positive number for all of the cases.")
 
     def cdf(self, x: Floats) -> Floats:
         return student_cdf(self._standardised(x), self.freedom)
@@ -166,6 +178,16 @@ class Tabulated(Distribution):
     points: Floats
     cumulative: Floats
 
+    def __post_init__(self) -> None:
+        try:
+            points, cumulative = np.broadcast_arrays(
+                *(np.array(each, float, ndmin=2, copy=None) for each in (self.points, self.cumulative))
+            )
+        except (TypeError, ValueError) as error:
+            raise InputError(f"Tabulated takes a row of points and a row of chances for each case: {error}.") from error
+        object.__setattr__(self, "points", points)
+        object.__setattr__(self, "cumulative", cumulative)
+
     def cdf(self, x: Floats) -> Floats:
         return interpolate_rows(x, self.points, self.cumulative)
 
@@ -210,19 +232,19 @@ class Pieces(Distribution):
             part[cases], row[cases] = index, np.arange(len(cases))
         return cls(tuple(distribution for _, distribution in pieces), part, row)
 
-    def _groups(self) -> list[tuple[Ints, Distribution]]:
+    def groups(self) -> list[tuple[Ints, Distribution]]:
         groups = [(index, np.flatnonzero(self.part == index)) for index in np.unique(self.part) if index >= 0]
         return [(cases, self.parts[index].take(self.row[cases])) for index, cases in groups]
 
     def cdf(self, x: Floats) -> Floats:
         result = np.full(x.shape, np.nan)
-        for cases, distribution in self._groups():
+        for cases, distribution in self.groups():
             result[cases] = distribution.cdf(x[cases])
         return result
 
     def support(self) -> Floats:
         result = np.full((len(self.part), 2), np.nan)
-        for cases, distribution in self._groups():
+        for cases, distribution in self.groups():
             result[cases] = distribution.support()
         return result
 

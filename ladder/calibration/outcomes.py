@@ -15,6 +15,7 @@ from ladder.support.arrays import Bools, Floats, Ints, zero_filled
 
 YEAR = 365.25
 NEVER = np.iinfo(np.int32).max
+LONG_ROW = 1000  # numpy's cumsum is slow down the columns of rows as long as this
 MOST_DOUBLINGS = 200  # keeps the weights of `discounted_totals` far from overflow
 
 
@@ -26,7 +27,14 @@ def discounted_totals(daily: Floats, dates: Ints, half_life: float) -> Floats:
         if start:
             daily[start] += daily[start - 1] * 0.5 ** (doublings[start] - doublings[start - 1])
         growth = 2 ** (doublings[start:stop] - doublings[start]).reshape(-1, *[1] * (daily.ndim - 1))
-        daily[start:stop] = (daily[start:stop] * growth).cumsum(axis=0) / growth
+        block = daily[start:stop]
+        block *= growth
+        if block[0].size < LONG_ROW:
+            np.cumsum(block, axis=0, out=block)
+        else:
+            for row in range(1, len(block)):
+                block[row] += block[row - 1]
+        block /= growth
         start = int(stop)
     return daily
 

@@ -54,6 +54,9 @@ class Catalog(Spec):
             )
             for key, each in self.underlyings.items()
         }
+        return self.with_underlyings(underlyings)
+
+    def with_underlyings(self, underlyings: dict[str, Underlying]) -> "Catalog":
         fields = {name: getattr(self, name) for name in Catalog.model_fields}
         return Catalog.model_validate(fields | {"underlyings": underlyings})
 

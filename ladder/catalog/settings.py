@@ -125,7 +125,7 @@ def _without_series_taken_over(catalog: Catalog) -> Catalog:
             daily = () if key in COINS else each.series[:1]
             kept = tuple(name for name in each.series if name in daily or name.removeprefix("KX") not in own)
             underlyings[key] = each.model_copy(update={"series": kept})
-    return catalog.model_copy(update={"underlyings": underlyings})
+    return catalog.with_underlyings(underlyings)
 
 
 def _without_what_is_off(whole: dict[str, Any]) -> dict[str, Any]:

@@ -30,6 +30,7 @@ def _opened(
 ) -> Iterator[tuple["Store", "Task", "Round"]]:
     from ladder.catalog import Settings
     from ladder.pipelines.workspace import open_workspace
+    from ladder.seal.branch import check_against_branch
     from ladder.seal.freeze import REGISTERED
     from ladder.seal.round import Round
     from ladder.store.view import whole_store
@@ -47,6 +48,7 @@ def _opened(
             path = known[0]
         sealed = Round(path.resolve(), workspace.store.home)
         catalog = workspace.catalog
+        check_against_branch(sealed, is_frozen=bool(verify_for))
         if verify_for:  # before the spec is read, so that a changed one is named as changed
             sealed.verify(with_training=verify_for == "capture")
             catalog = Settings.of(sealed.home, sealed.imported_settings()).catalog()
@@ -63,7 +65,7 @@ def _mark(sealed: "Round") -> str:
 
 def _published(sealed: "Round", action: str, commit: bool, push: bool) -> list[str]:
     from ladder.report.terminal import say
-    from ladder.seal.publish import publish
+    from ladder.seal.branch import publish
 
     try:
         if commit or push:
@@ -115,25 +117,27 @@ def score(
     out: Annotated[Path | None, Option(metavar="DIR", help="By default ROUND/results.")] = None,
     offline: Offline = False,
 ) -> None:
-    """Check every hash, then score the ledger: LEADERBOARD.md, report.html, and each hypothesis as PASS or FAIL."""
-    from ladder.cli.backtest import show_backtest, write_backtest
+    """Check every hash, then score the ledger: LEADERBOARD.md, report.html, and each hypothesis's verdict."""
+    from ladder.cli.backtest import show_backtest, write_files
     from ladder.report import backtest as grids
     from ladder.report import cases
+    from ladder.report.asked import Asked
     from ladder.report.markdown import as_markdown
     from ladder.seal import score
     from ladder.support.files import write_text
 
     with _opened(path, verify_for="score", offline=offline) as (store, task, sealed):
         scored = score.score(store, task, sealed)
-    result, folder, verdicts = scored.backtest, out or sealed.folder / "results", grids.hypotheses(scored.hypotheses)
+    result, folder = scored.backtest, out or sealed.folder / "results"
+    verdicts, asked = [grids.hypotheses(scored.hypotheses), cases.revisions(scored.revisions)], Asked.of(result)
     parts = [
-        verdicts,
+        *verdicts,
         *grids.skill(result, in_full=True),
         *grids.market(result, in_full=True),
         *cases.omissions(result),
     ]
     title = f"Sealed round {sealed.folder.name}"
     write_text(folder / "LEADERBOARD.md", as_markdown(title, [*grids.warnings(result), grids.heading(result)], parts))
-    write_backtest(result, folder, {}, [verdicts], title)
-    show_backtest(result, {}, [verdicts])
+    write_files(result, folder, asked, verdicts, title)
+    show_backtest(result, asked, verdicts)
     finish(scored.problems)

@@ -2,7 +2,6 @@
 
 import gc
 import logging
-import re
 import sys
 import time
 from dataclasses import replace
@@ -72,8 +71,7 @@ def watch(
 
 
 def _interval(text: str) -> timedelta:
-    match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smh])", text.strip().lower())
-    interval = match and timedelta(seconds=float(match[1]) * {"s": 1, "m": 60, "h": 3600}[match[2]])
+    interval = clock.parse_duration(text)
     if not (interval and SHORTEST_INTERVAL <= interval <= LONGEST_INTERVAL):
         raise InputError(f"--every {text}: give from 1m to 24h. More often would pass the services' limits.")
     return interval

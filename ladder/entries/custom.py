@@ -1,9 +1,10 @@
-"""A researcher's own entry, from `--entry FILE.py:NAME`. It is handed only the past."""
+"""A researcher's own entry, a class given as it is or by `--entry FILE.py:NAME`. It is handed only the past."""
 
 import importlib.util
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -18,8 +19,18 @@ from ladder.support.arrays import Ints
 from ladder.support.errors import InputError
 
 
-def custom_method(reference: str) -> Method:
-    """NAME is a class. It is built from the settled cases each month, and its `forecast` called at each read."""
+class EntryError(InputError):
+    """The researcher's own code failed."""
+
+
+def class_method(model_class: type, name: str) -> Method:
+    """The class is built from the settled cases each month, and its `forecast` called at each read."""
+    if not hasattr(model_class, "forecast"):
+        raise InputError(f"The entry {name} has no `forecast` method.")
+    return partial(_walk_forward, model_class, name)
+
+
+def file_method(reference: str) -> Method:
     filename, name = reference.rsplit(":", 1)
     spec = importlib.util.spec_from_file_location(f"ladder_entry_{Path(filename).stem}", filename)
     if not (Path(filename).is_file() and spec and spec.loader):
@@ -29,7 +40,7 @@ def custom_method(reference: str) -> Method:
         spec.loader.exec_module(module)
     if not hasattr(getattr(module, name, None), "forecast"):
         raise InputError(f"--entry {reference}: {filename} has no class {name} with a `forecast` method.")
-    return lambda panel, rows: _walk_forward(getattr(module, name), reference, panel, rows)
+    return class_method(getattr(module, name), reference)
 
 
 @contextmanager
@@ -37,8 +48,8 @@ def _running(reference: str) -> Iterator[None]:
     try:
         with redirect_stdout(sys.stderr):  # a stray print must not spoil the data on stdout
             yield
-    except Exception as error:
-        raise InputError(f"--entry {reference} failed: {error!r}. Add --debug for the traceback.") from error
+    except (Exception, SystemExit) as error:
+        raise EntryError(f"--entry {reference} failed: {error!r}. Add --debug for the traceback.") from error
 
 
 def _walk_forward(model_class: Any, reference: str, panel: Panel, rows: Ints) -> Forecast:

@@ -27,6 +27,11 @@ class Entry:
     ladders_only: bool = False  # it says nothing finer than a ladder's buckets, and is scored on those alone
 
 
+def entry_name(given: str) -> str:
+    """Names are taken in any letter case, but for those that hold a path or a model's own name."""
+    return given if ":" in given else given.lower()
+
+
 def model_entry(name: str, method: Method, *, uses_market: bool = False, tuned_until: date | None = None) -> Entry:
     """The entry of a method that sees the panel, and no books."""
     return Entry(name, partial(_run_method, method), uses_market, tuned_until)

@@ -20,6 +20,7 @@ class Panel(ABC):
     version of the truth, oldest first. Outcomes known after `learning_ends` change no fit.
     """
 
+    has_fixed_buckets = True  # `scoring_edges` do not depend on the read
     followed: set[str]  # the subjects for which the store holds any inputs
     first_input: date  # where a backtest starts by default
 

@@ -47,5 +47,5 @@ def _write_netcdf(rows: pl.DataFrame, path: Path) -> None:
     data = xarray.Dataset(columns, attrs={"title": "Station forecasts", "comment": "Times are UTC."})
     with replacing(path) as scratch:
         data.set_coords([name for name in columns if name not in ("value", "spread")]).to_netcdf(
-            scratch, engine="netcdf4"
+            scratch, engine="h5netcdf"
         )

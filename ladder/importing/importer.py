@@ -9,7 +9,7 @@ import polars as pl
 from ladder.catalog import Catalog, Settings
 from ladder.importing.cells import Conventions
 from ladder.importing.formats import FORMATS, read_table
-from ladder.importing.listing import list_files
+from ladder.importing.listing import GridOptions, list_files
 from ladder.importing.screening import SCREENS, WITNESSES_FIRST
 from ladder.importing.settings import take_settings
 from ladder.importing.sheet import LINE, Sheet
@@ -52,11 +52,16 @@ def import_files(
     conventions: Conventions | None = None,
     *,
     insist: bool = False,
+    grids: GridOptions | None = None,
 ) -> Imported:
     if table and table not in FORMATS:
         raise unknown("table", table, FORMATS)
-    listing = list_files(paths, table, store.home)
-    if not (listing.tables or listing.settings):
+    listing = list_files(paths, table, store.home, takes_grids=bool(grids))
+    if grids and not listing.grids:
+        raise InputError(
+            f"--model is for GRIB and NetCDF files, and {paths[0]} is neither. A table has a model column."
+        )
+    if not (listing.tables or listing.settings or listing.grids):
         skipped = "".join(f"\n  Skipped {each}." for each in listing.skipped)
         raise InputError(
             f"Nothing to import in {paths[0]}. Name each file for its table: {', '.join(FORMATS)}.{skipped}"
@@ -67,6 +72,11 @@ def import_files(
     for path, named in listing.tables:
         name, sheet = read_table(path, named, catalog, conventions or Conventions())
         sheets.setdefault(name, []).append(sheet)
+    if grids:
+        from ladder.importing.gridded.runs import read_grids  # xarray is slow to load
+
+        for name, sheet in read_grids(listing.grids, grids, catalog).items():
+            sheets.setdefault(name, []).append(sheet)
 
     with store.transaction():
         keep_units(store, catalog, taken.settings)

@@ -2,6 +2,7 @@
 
 import logging
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import polars as pl
 
@@ -10,6 +11,7 @@ from ladder.importing.cells import Conventions
 from ladder.importing.columns import read_columns
 from ladder.importing.sheet import Header, read_sheets
 from ladder.store.tables import DATE, NUMBER, TEXT
+from ladder.support.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -24,6 +26,24 @@ _ALIASES = {
 _LISTS = ("market_positions", "fills", "settlements")  # in the replies of Kalshi's API
 NO_POSITIONS = pl.DataFrame(schema=_COLUMNS | {"date": DATE})
 TICKER_DATE = pl.col("ticker").str.extract(r"^\w+-(\d\d[A-Z]{3}\d\d)").str.to_date("%y%b%d", strict=False)
+
+
+def positions_in(given: object) -> pl.DataFrame:
+    """A file's, or a polars or pandas DataFrame's, which is read as the same table in a file would be."""
+    if isinstance(given, str | Path):
+        return read_positions(Path(given).expanduser())
+    with TemporaryDirectory(prefix="ladder-") as folder:
+        path = Path(folder, "positions.csv")
+        if isinstance(given, pl.DataFrame) and not any(kind.is_nested() for kind in given.dtypes):
+            given.write_csv(path)
+        elif hasattr(given, "to_csv"):
+            given.to_csv(path, index=given.index.names != [None])  # type: ignore[attr-defined]
+        else:
+            raise InputError(f"positions: give a path or a DataFrame of plain columns, not {type(given).__name__}.")
+        try:
+            return read_positions(path)
+        except InputError as error:
+            raise InputError(str(error).replace(str(path), "positions")) from None
 
 
 def read_positions(path: Path) -> pl.DataFrame:

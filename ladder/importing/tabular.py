@@ -1,5 +1,6 @@
 """Tables written as CSV, JSON or Parquet."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 import polars as pl
@@ -30,13 +31,20 @@ def check_suffix(path: Path, *others: str) -> str:
     return path.suffix.lower()
 
 
+def write_csv_parts(parts: Iterable[pl.DataFrame], path: Path) -> None:
+    with replacing(path) as scratch, scratch.open("wb") as file:
+        for number, part in enumerate(parts):
+            _inert(part).write_csv(file, datetime_format=_ISO_TIME, include_header=number == 0)
+
+
 def write_table(table: pl.DataFrame, path: Path) -> None:
     """Writes atomically, in the format that the suffix names."""
     suffix = check_suffix(path)
+    if suffix == ".csv":
+        write_csv_parts([table], path)
+        return
     with replacing(path) as scratch, scratch.open("wb") as file:
-        if suffix == ".csv":
-            _inert(table).write_csv(file, datetime_format=_ISO_TIME)
-        elif suffix == ".json":
+        if suffix == ".json":
             file.write(as_json(table).encode())
         else:
             table.write_parquet(file)

@@ -87,7 +87,8 @@ def listed_rungs(view: View, catalog: Catalog, cases: pl.DataFrame, edges: Strik
     """Each rung that a case's read knew of, with the last quote and the fee multiplier known then."""
     series = series_table(catalog).join(cases, on=["subject", "quantity"], how="semi")
     span = cases.select(first=pl.min("date"), last=pl.max("date")).row(0) if cases.height else (None, None)
-    rungs = view.versions(RUNGS, series, *span).join(series, on="series", maintain_order="left")
+    stored = view.remembered(("rungs", *series["series"], span), lambda: view.versions(RUNGS, series, *span))
+    rungs = stored.join(series, on="series", maintain_order="left")
     case = ["subject", "quantity", "date"]
     if "close_at" in cases.columns:  # a date may have several closes
         rungs, case = with_close_at(rungs, cases), [*case, "close_at"]

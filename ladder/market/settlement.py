@@ -1,5 +1,7 @@
 """What Kalshi paid. This looks past the read, so a forecast may use it only from `settled_at`."""
 
+from datetime import date
+
 import polars as pl
 
 from ladder.market.rungs import INFINITY
@@ -18,17 +20,8 @@ def settlements(view: View, rungs: pl.DataFrame, plausible: pl.DataFrame) -> pl.
     that was known, at `plausible_at`, by the time it settled.
     """
     span = rungs.select(first=pl.min("date"), last=pl.max("date")).row(0)
-    results = (
-        view.versions(RESULTS, rungs.select("series"), *span)
-        .group_by(RESULTS.identity)
-        .agg(
-            pl.last("result"),
-            value=pl.last("expiration_value"),
-            first_value=pl.first("expiration_value"),
-            first_result=pl.first("result"),
-            settled_at=pl.first("available_at"),
-        )
-    )
+    series = rungs.select("series").unique().sort("series")
+    results = view.remembered(("results", *series["series"], span), lambda: _results(view, series, *span))
     result = pl.col("result")
     several_ranges_won = ((result == "yes").sum() > 1) & (_upper < INFINITY).any()
     is_known_in_time = (pl.col("plausible_at") <= pl.col("settled_at")).fill_null(False)
@@ -51,6 +44,20 @@ def settlements(view: View, rungs: pl.DataFrame, plausible: pl.DataFrame) -> pl.
         .with_columns(
             is_void=(pl.col("is_final") & pl.col("paid").is_null()) | pl.col("is_implausible"),
             first_paid=pl.when(~(pl.col("was_implausible") & is_known_in_time)).then("first_paid"),
+        )
+    )
+
+
+def _results(view: View, series: pl.DataFrame, first: date, last: date) -> pl.DataFrame:
+    return (
+        view.versions(RESULTS, series, first, last)
+        .group_by(RESULTS.identity)
+        .agg(
+            pl.last("result"),
+            value=pl.last("expiration_value"),
+            first_value=pl.first("expiration_value"),
+            first_result=pl.first("result"),
+            settled_at=pl.first("available_at"),
         )
     )
 

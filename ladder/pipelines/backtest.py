@@ -1,107 +1,28 @@
 """`ladder backtest`: every entry on every past case, each fitted only on what its read knew."""
 
+import gc
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from datetime import date, datetime, timedelta
-from functools import cached_property
+from datetime import date, timedelta
 
 import polars as pl
 
+from ladder.entries.custom import EntryError
+from ladder.entries.entry import Entry
 from ladder.entries.panel import Panel
 from ladder.market.benchmark import FAIR_RULE, EmptyBids
-from ladder.pipelines.scoring import LADDERS, Scorecard
-from ladder.scoring import leaderboard
-from ladder.scoring.leaderboard import SPLITS, Lineup
-from ladder.scoring.table import ScoreTable
+from ladder.pipelines.backtest_result import Backtest
+from ladder.pipelines.scoring import LADDERS, Findings, Repeats, Scorecard
+from ladder.scoring.leaderboard import Lineup
 from ladder.store.database import Store
 from ladder.store.view import View
-from ladder.support import clock
+from ladder.support import clock, progress
 from ladder.support.arrays import Ints
-from ladder.support.errors import LadderError, unknown
-from ladder.tasks.task import Task, entry_name
+from ladder.support.errors import InputError, LadderError
+from ladder.tasks.task import Task
 
-
-@dataclass(frozen=True)
-class Backtest:
-    task: Task
-    read: str
-    lineup: Lineup
-    card: Scorecard
-    simulated: bool
-    marks: Sequence[str] = ()  # what every output must say first
-
-    @cached_property
-    def _all_scores(self) -> pl.DataFrame:
-        return self.card.scores(self._orders)
-
-    @cached_property
-    def _orders(self) -> pl.DataFrame:
-        return self.card.orders()
-
-    @cached_property
-    def orders(self) -> pl.DataFrame:
-        """The orders of `predict --bankroll 1000` at each read, with their profit: orders.csv."""
-        return self._labelled(self._orders.drop("variance"))
-
-    @cached_property
-    def table(self) -> ScoreTable:
-        return ScoreTable(self._all_scores, self.task.resample)
-
-    def _labelled(self, frame: pl.DataFrame) -> pl.DataFrame:
-        notes = [mark.split(":")[0].lower() for mark in self.marks]
-        if self.simulated:
-            notes.insert(0, "simulated")
-        return frame.with_columns(note=pl.lit("; ".join(notes))) if notes and frame.height else frame
-
-    @cached_property
-    def scores(self) -> pl.DataFrame:
-        """Every entry's every case: scores.csv."""
-        return self._labelled(self._all_scores.filter(pl.col("entry").is_in(self.lineup.entries)))
-
-    @cached_property
-    def leaderboard(self) -> pl.DataFrame:
-        """A row per entry: leaderboard.csv."""
-        return self._labelled(leaderboard.leaderboard(self.table, self.lineup))
-
-    @cached_property
-    def left_out(self) -> pl.DataFrame:
-        return self._counts(self.card.left_out, "reason")
-
-    @cached_property
-    def notes(self) -> pl.DataFrame:
-        return self._counts(self.card.notes, "note")
-
-    def _counts(self, counts: Counter[tuple[str, str]], name: str) -> pl.DataFrame:
-        hidden = set(self.task.references) - set(self.lineup.entries)
-        rows = [(entry, text, count) for (entry, text), count in counts.most_common() if count and entry not in hidden]
-        return pl.DataFrame(rows, {"entry": pl.String, name: pl.String, "cases": pl.Int64}, orient="row")
-
-    @property
-    def headliner(self) -> str:
-        ranked = sorted(self.leaderboard["entry"], key=lambda name: name != self.lineup.leader)
-        return next((name for name in ranked if name not in self.lineup.references), ranked[0])
-
-    def compare(self, *pairs: tuple[str, str]) -> pl.DataFrame:
-        """Paired differences in log score, with intervals. Either of a pair may be `market`."""
-        return self._labelled(leaderboard.comparisons(self.table, self._known(pairs)))
-
-    def _known(self, pairs: Sequence[tuple[str, str]]) -> list[tuple[str, str]]:
-        pairs = [(entry_name(entry), entry_name(other)) for entry, other in pairs]
-        for name in (name for pair in pairs for name in pair):
-            if name not in (choices := [*self.lineup.entries, *self.lineup.references, "market"]):
-                raise unknown("entry to compare", name, dict.fromkeys(choices))
-        return pairs
-
-    def split(self, by: str, *pairs: tuple[str, str]) -> pl.DataFrame:
-        """Comparisons by station or month. By default the best entry against the baseline and the market."""
-        by = "subject" if by == "station" else by
-        if by not in SPLITS:
-            raise unknown("split", by, ("station", *SPLITS))
-        others = dict.fromkeys([self.lineup.references[0], "market"])
-        return self._labelled(
-            leaderboard.split(self.table, by, self._known(pairs) or [(self.headliner, other) for other in others])
-        )
+MOST_READS = 100
+MOST_REASONS = 4
 
 
 def run_backtest(
@@ -109,44 +30,107 @@ def run_backtest(
     task: Task,
     first: date | None,
     last: date | None,
-    read: str | None,
-    named: Sequence[str],
+    reads: Sequence[str],
+    named: Sequence[str | type],
     empty_bids: EmptyBids = FAIR_RULE,
 ) -> Backtest:
-    now = clock.now()
-    view, read = View(store, now), read or task.standard_read
-    entries = [task.entry(view, name) for name in dict.fromkeys(map(entry_name, named))] or task.entries(view)
-    shown, controls = [each.name for each in entries], [each.name for each in entries if each.ladders_only]
-    entries += [task.entry(view, name) for name in task.references if name not in shown]
-    card = Scorecard(task, empty_bids)
-    for panel in task.panels(view, read, min(last or date.max, now.date() + timedelta(days=1))):
-        card.add(
-            panel,
-            _wanted(task, panel, first or panel.first_input, last or date.max, now),
-            entries,
-            open_ended=last is None,
+    if len(reads := task.in_order(reads or [task.standard_read])) > MOST_READS:
+        raise InputError(f"{len(reads)} reads are over the limit of {MOST_READS}. Split them over several runs.")
+    view, found = View(store, clock.now()), Findings()
+    asked = _named_entries(task, view, named, found) if named else task.entries(view)
+    if not asked and found.failures:
+        raise next(iter(found.failures.values()))
+    entries = [
+        *asked,
+        *(task.entry(view, name) for name in task.references if name not in [each.name for each in asked]),
+    ]
+    repeats: Repeats = {}
+    for read in progress.track(reads, "Scoring reads", len(reads)) if len(reads) > 1 else reads:
+        card, working = (
+            Scorecard(task, empty_bids, repeats),
+            [each for each in entries if each.name not in found.failures],
         )
-    card.left_out.update(
-        {(LADDERS, why): count for why, count in task.unmatched_ladders(view, read, first, last).items()}
-    )
-    lineup = Lineup(shown, shown if named else [task.leader, *task.references], task.leader, task.references, controls)
-    result = Backtest(task, read, lineup, card, view.simulated)
-    if not card.parts or not lineup.main_cases(result.table).any():
-        raise LadderError(_nothing_scored(result, first, last))
-    return result
+        for panel in task.panels(view, read, min(last or date.max, view.as_of.date() + timedelta(days=1))):
+            card.add(panel, _wanted(task, panel, first, last), working, open_ended=last is None)
+        found.take_in(card.finish())
+        gc.collect(1)  # a read leaves large arrays in cycles, which are too few to set off a collection
+        found.left_out.update({(LADDERS, why): n for why, n in task.unmatched_ladders(view, read, first, last).items()})
+
+    scored = {sheet.entry for sheet in found.scores} - found.failures.keys()
+    silent = [each.name for each in asked if each.name not in scored and each.name not in found.failures]
+    lacking = silent if named else [name for name in silent if name == task.leader]
+    is_missing_inputs = _misses(found, [each.name for each in asked] if named else [task.leader])
+    hint = task.read_that_would_work(view, reads[-1], first, last) if is_missing_inputs else None
+    problems = [f"{name} could not run: {str(error).rstrip('.')}" for name, error in found.failures.items()]
+    problems += [
+        f"{name} has no forecast: {_main_reason(found, name)}" for name in lacking if name not in task.references
+    ]
+    lineup = _lineup(task, asked, scored, found, is_named=bool(named))
+    result = Backtest(task, reads, lineup, found, view.simulated, problems=problems, hints=[hint] if hint else [])
+    if not scored.intersection(each.name for each in asked):
+        for failure in found.failures.values():
+            raise failure
+    elif lineup.main_cases(result.table).any():
+        return result
+    raise LadderError(_nothing_scored(result, [*lineup.case_setters, *lacking], first, last))
 
 
-def _wanted(task: Task, panel: Panel, first: date, last: date, now: datetime) -> Ints:
+def _named_entries(task: Task, view: View, named: Sequence[str | type], found: Findings) -> list[Entry]:
+    entries: dict[str, Entry] = {}
+    for given in dict.fromkeys(named):
+        try:
+            entry = task.entry(view, given)
+        except EntryError as error:
+            found.failures[str(given)] = error
+        else:
+            if entry.name in entries and isinstance(given, type):
+                raise InputError(f"Two entries are called {entry.name}. Give each class a name of its own.")
+            entries.setdefault(entry.name, entry)
+    return list(entries.values())
+
+
+def _wanted(task: Task, panel: Panel, first: date | None, last: date | None) -> Ints:
     narrowed = task.selection.models or task.selection.feeds
     followed = pl.col("subject").is_in(list(panel.followed)) | (not narrowed)
-    return panel.rows_where(
-        task.shows(), followed, pl.col("date").is_between(first, last), pl.col("read_at") <= now, panel.is_due
+    in_period = pl.col("date").is_between(first or panel.first_input, last or date.max)
+    return panel.rows_where(task.shows(), followed, in_period, pl.col("read_at") <= panel.view.as_of, panel.is_due)
+
+
+def _lineup(task: Task, asked: Sequence[Entry], scored: set[str], found: Findings, *, is_named: bool) -> Lineup:
+    """An entry with no forecast at all sets no cases."""
+    shown = [each.name for each in asked if each.name not in found.failures]
+    setters = [name for name in (shown if is_named else [task.leader, *task.references]) if name in scored]
+    needless = [
+        each.name
+        for each in asked
+        if each.uses_market and not is_named and not (found.has_quotes if task.has_ladders else each.name in scored)
+    ]
+    references = sorted(task.references, key=lambda name: name not in scored)
+    controls = [each.name for each in asked if each.ladders_only]
+    return Lineup(shown, setters or sorted(scored)[:1], task.leader, references, controls, needless)
+
+
+def _misses(found: Findings, entries: Sequence[str]) -> bool:
+    """Whether any of some entries has more cases without an input at the read than it has scores."""
+    scored = Counter[str]()
+    for sheet in found.scores:
+        scored[sheet.entry] += len(sheet.covered)
+    return any(
+        name in entries and "known at the read" in reason and count > scored[name]
+        for (name, reason), count in found.left_out.items()
     )
 
 
-def _nothing_scored(result: Backtest, first: date | None, last: date | None) -> str:
-    reasons = result.left_out.filter(pl.col("entry").is_in([*result.lineup.case_setters, LADDERS])).head(4)
+def _main_reason(found: Findings, entry: str) -> str:
+    return next((reason for (name, reason), _ in found.left_out.most_common() if name == entry), "there is no case")
+
+
+def _nothing_scored(result: Backtest, culprits: Sequence[str], first: date | None, last: date | None) -> str:
+    reasons = result.left_out.filter(pl.col("entry").is_in([*culprits, *result.task.references, LADDERS])).head(
+        MOST_REASONS
+    )
     why = "".join(f"\n  {entry}: {reason} ({count:,} cases)" for entry, reason, count in reasons.iter_rows())
     fetch = f"ladder fetch {result.task.name} --from {first or 'DATE'} --to {last or 'DATE'}"
     cause = f"the entries share none.{why}" if why else "no outcome is stored for these dates."
-    return f"No case could be scored: {cause}\nBring more with `{fetch}` or `ladder import`."
+    advice = " ".join(result.hints) or f"Bring more with `{fetch}` or `ladder import`."
+    return f"No case could be scored: {cause}\n{advice}"

@@ -37,7 +37,7 @@ PANELS_AT_ONCE = 2
 class Request:
     when: str | date = "tomorrow"
     as_of: datetime | None = None
-    entry: str | None = None
+    entry: str | type | None = None
     quotes: bool = True
     sizing: Sizing = field(default_factory=Sizing)
     by: str = "bucket"
@@ -80,7 +80,7 @@ class _Cases(NamedTuple):
 
 def run_predict(store: Store, task: Task, request: Request) -> Prediction:
     when = str(request.when).lower()
-    day = when if when in RELATIVE_DATES else clock.parse_date(when, "--date")
+    day = when if when in RELATIVE_DATES else clock.parse_date(request.when, "--date")
     _check(task, request)
     failures: list[str] = []
     if not task.offline:
@@ -134,9 +134,14 @@ def _predict(
         return Prediction(task, request.by, [], [], [], view.simulated), []
     if not any(each.forecast.covered.any() for each in outlooks):
         advice = "Run without --offline to download" if task.offline else "Try again later to download"
+        hints = (
+            task.read_that_would_work(view, each.forecaster.panel.read, each.target.date, each.target.date)
+            for each in shown
+        )
+        hint = next(filter(None, hints), None)
         raise LadderError(
             f"No forecast could be made for {day}: {problems[0] if problems else 'the store has nothing for it'}. "
-            f"{advice} what is missing, or bring data with `ladder import`."
+            + (hint or f"{advice} what is missing, or bring data with `ladder import`.")
         )
     if absent and (task.selection.subjects or not task.offline):
         problems.append(f"the store has nothing for {', '.join(absent)}")

@@ -63,7 +63,7 @@ def track_record(view: View, catalog: Catalog) -> tuple[pl.DataFrame, list[str]]
         scores = _scored(view, task, own)
         if scores.is_empty():
             continue
-        table = ScoreTable(scores)
+        table = ScoreTable.of(scores)
         recent = (table.cases["date"] >= today - RECENT).to_numpy()
         gains, name = table.gain(entry, MARKET), f"{task.name} {entry}"
         gain, before = (table.estimate(np.where(part, gains, np.nan)) for part in (recent, ~recent))
@@ -92,8 +92,10 @@ def _scored(view: View, task: Task, remembered: pl.DataFrame) -> pl.DataFrame:
     scorer = LadderScorer(market, rows, observed=np.nan * ones)
     forecast = Forecast.of(from_records([json.loads(text) for text in remembered["forecast"]], ones), "")
     is_inside = np.abs(scorer.pit(forecast, seeded_draws(rows)) - 0.5) <= 0.4
+    scores, _ = scorer.score(forecast)
+    remembered = remembered.with_columns(place=rows, inside=is_inside).join(scores, on="place").drop("place")
     return (
-        remembered.with_columns(*scorer.score(forecast), inside=is_inside, log_score=pl.lit(None, pl.Float64))
+        remembered.with_columns(log_score=pl.lit(None, pl.Float64))
         .filter(~pl.col("thin_books"), ~pl.col("broken_books"), ~pl.col("old_quotes"))
         .sort("available_at")
         .with_columns(close_time=pl.col("close_at").fill_null(EPOCH))

@@ -53,9 +53,9 @@ def weather_table(workspace: Workspace) -> Reproduced:
     task = make_task("weather", catalog, Selection(stations, "high", MODELS, feeds))
     problems = fetch_period(store, task, TRAINING_FROM, LAST, None, [*feeds, "cli", "acis"])
 
-    def scores(source: Store, feed: str, read: str | None, name: str) -> pl.DataFrame:
+    def scores(source: Store, feed: str, read: str, name: str) -> pl.DataFrame:
         task = make_task("weather", catalog, Selection(stations, "high", MODELS, [feed]))
-        board = run_backtest(source, task, FIRST, LAST, read, [*PUBLISHED_WEATHER, "blend"]).leaderboard
+        board = run_backtest(source, task, FIRST, LAST, [read], [*PUBLISHED_WEATHER, "blend"]).leaderboard
         return board.select("entry", pl.col("log_score").alias(name), pl.col("cases").alias(f"{name}_cases"))
 
     # The scratch store has no readings, which at that hour would tell more than the study knew.
@@ -67,19 +67,24 @@ def weather_table(workspace: Workspace) -> Reproduced:
                 whole_store(store).versions(FORECASTS, whole_store(store).series(FORECASTS).filter(feed=LEAKING_FEED)),
             )
         leaking = scores(scratch, LEAKING_FEED, LEAKING_READ, "leaking")
-    table = scores(store, HONEST_FEED, None, "honest").join(leaking, on="entry", maintain_order="left")
+    table = scores(store, HONEST_FEED, task.standard_read, "honest").join(leaking, on="entry", maintain_order="left")
     return Reproduced(
         table.with_columns(published=pl.col("entry").replace_strict(PUBLISHED_WEATHER, default=None)), problems
     )
 
 
 def price_table(workspace: Workspace) -> Reproduced:
-    """On Kalshi's ladders, with the study's own rule for empty bids."""
-    task = make_task("prices", workspace.catalog, Selection())
+    """On the daily ladders of the study's ten underlyings, with the study's own rule for empty bids."""
+    studied = {
+        key: each.model_copy(update={"series": each.series[:1], "hourly": None})
+        for key, each in workspace.catalog.underlyings.items()
+        if not each.trades_at_weekends
+    }
+    task = make_task("prices", workspace.catalog.with_underlyings(studied), Selection())
     problems, rows = fetch_period(workspace.store, task, FIRST, LAST, None, ()), []
     for read, published in PUBLISHED_PRICES.items():
         result = run_backtest(
-            workspace.store, task, FIRST, LAST, read, [*published, "volatility", "copy"], PUBLISHED_RULE
+            workspace.store, task, FIRST, LAST, [read], [*published, "volatility", "copy"], PUBLISHED_RULE
         )
         for entry, ladders, over_market in result.leaderboard.select(
             "entry", "ladders", "gain_over_market"

@@ -20,7 +20,7 @@ class Workspace:
 
 @contextmanager
 def open_workspace(home: str | Path | None = None) -> Iterator[Workspace]:
-    with open_store(Path(home) if home else default_home()) as store:
+    with open_store(Path(home).expanduser() if home else default_home()) as store:
         settings = Settings.of(store.home, imported_settings(store))
         catalog = settings.catalog()
         keep_units(store, catalog, settings)

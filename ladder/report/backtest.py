@@ -1,43 +1,68 @@
 """A backtest's results as sentences and grids."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 
+import numpy as np
 import polars as pl
 
-from ladder.pipelines.backtest import Backtest
+from ladder.pipelines.backtest_result import Backtest
 from ladder.pipelines.scoring import STRATEGY
 from ladder.report.figures import SIMULATED, Row, number, with_interval
 from ladder.report.grid import Columns, Grid
+from ladder.scoring.reliability import LADDERS, THRESHOLDS
+from ladder.scoring.table import MARKET
 from ladder.trading.sizing import UNKNOWN_DEPTH
 
 # So that a default backtest fits a screen.
 MOST_ENTRIES, MOST_LACKING, MOST_AGAINST_THE_MARKET = 8, 3, 4
+FEWEST_RUNGS = 300
+SMALL_ERROR = 0.1
 
 
 def heading(result: Backtest) -> str:
-    dates = result.scores["date"]
-    span = f"{dates.min()!s} to {dates.max()!s}, read {result.read}"
-    return f"{result.task.name.capitalize()}, {span}, subjects: {result.scores['subject'].n_unique()}"
+    cases = result.table.cases.filter(
+        np.logical_or.reduce([result.table.covered(each) for each in result.lineup.entries])
+    )
+    dates, reads = cases["date"], result.reads
+    read = f"read {reads[0]}" if len(reads) == 1 else f"{len(reads)} reads from {reads[0]} to {reads[-1]}"
+    span = f"{dates.min()!s} to {dates.max()!s}, {read}"
+    return f"{result.task.name.capitalize()}, {span}, subjects: {cases['subject'].n_unique()}"
 
 
 def warnings(result: Backtest) -> list[str]:
     return [SIMULATED, *result.marks] if result.simulated else list(result.marks)
 
 
+def shown(result: Backtest) -> pl.DataFrame:
+    return result.leaderboard.filter(~pl.col("entry").is_in(result.lineup.needless))
+
+
+def has_one_unit(result: Backtest) -> bool:
+    """Whether errors can be averaged over its subjects."""
+    display = result.task.display
+    return (
+        not display.is_yes_no
+        and len({display.error_unit(each) for each in result.table.cases["subject"].unique()}) == 1
+    )
+
+
+def called(entry: str) -> str:
+    return "the market" if entry == MARKET else entry
+
+
+def against(row: Row, gain: str, other: str) -> str:
+    value, low, high = (row[gain + end] for end in ("", "_low", "_high"))
+    verb = "cannot be told from" if low is None or low <= 0 <= high else "beats" if value > 0 else "trails"
+    return f"{verb} {called(other)} ({with_interval(row, gain)})"
+
+
 def verdict(result: Backtest) -> str:
     row = result.leaderboard.filter(entry=result.headliner).row(0, named=True)
-
-    def against(other: str, name: str) -> str:
-        value, low, high = (row[f"gain_over_{other}{end}"] for end in ("", "_low", "_high"))
-        verb = "cannot be told from" if low is None or low <= 0 <= high else "beats" if value > 0 else "trails"
-        return f"{verb} {name} ({with_interval(row, f'gain_over_{other}')})"
-
-    others = {result.lineup.references[0]: result.lineup.references[0], "market": "the market"}
     clauses = [
-        against(key, name)
-        for key, name in others.items()
-        if row[f"gain_over_{key}"] is not None and key != row["entry"]
+        against(row, f"gain_over_{other}", other)
+        for other in dict.fromkeys([result.lineup.references[0], MARKET])
+        if row[f"gain_over_{other}"] is not None and other != row["entry"]
     ]
     return f"In log score, {row['entry']} {', and '.join(clauses) or 'averages ' + number(row['log_score'])}."
 
@@ -57,7 +82,7 @@ def _gain(row: Row, other: str) -> str:
 
 
 def skill(result: Backtest, *, in_full: bool) -> list[Grid]:
-    board, leader = result.leaderboard.filter(pl.col("cases") > 0), result.lineup.leader
+    board, leader = shown(result).filter(pl.col("cases") > 0), result.lineup.leader
     baseline, second = result.lineup.references
 
     is_yes_no = result.task.display.is_yes_no
@@ -86,6 +111,7 @@ def skill(result: Backtest, *, in_full: bool) -> list[Grid]:
     lacking = board.filter(table="second")
     return [
         first,
+        *([_errors(main)] if in_full and has_one_unit(result) else []),
         *([] if is_yes_no or not in_full else [_steadiness(main, baseline)]),
         Grid.of(
             f"Entries that lack some of those cases, each against {leader} on its own",
@@ -94,6 +120,17 @@ def skill(result: Backtest, *, in_full: bool) -> list[Grid]:
         ),
         _measures(board),
     ]
+
+
+def _errors(main: pl.DataFrame) -> Grid:
+    columns: Columns = {
+        "entry": lambda row: row["entry"],
+        ">CRPS [95%]": lambda row: with_interval(row, "crps", "#.3g"),
+        ">bias [95%]": lambda row: with_interval(row, "bias", "+.2g" if row["crps"] < SMALL_ERROR else "+.2f"),
+        ">mean absolute error": lambda row: number(row["mae"], "#.3g"),
+    }
+    caption = "In the outcome's own unit. Lower is better, and a positive bias is a forecast that is too high."
+    return Grid.of("Their errors", columns, main.drop_nulls("crps").iter_rows(named=True), caption)
 
 
 def _steadiness(main: pl.DataFrame, baseline: str) -> Grid:
@@ -116,7 +153,7 @@ def _measures(board: pl.DataFrame) -> Grid:
 
 
 def market(result: Backtest, *, in_full: bool) -> list[Grid]:
-    board = result.leaderboard
+    board = shown(result)
     entry: Columns = {"entry": lambda row: row["entry"]}
     scores: Columns = {
         ">ladders": lambda row: f"{row['ladders']:,}",
@@ -151,7 +188,7 @@ def market(result: Backtest, *, in_full: bool) -> list[Grid]:
     ranked = board.filter(pl.col("ladders") > 0).sort("gain_over_market", descending=True, nulls_last=True)
     quoted = (ranked if in_full else ranked.head(MOST_AGAINST_THE_MARKET)).rows(named=True)
     against, paper, ordered, *apart = [
-        Grid.of("Against the market's bids, where all are at most an hour old", {**entry, **scores, **added}, quoted),
+        Grid.of("Against the market's bids, where all are fresh", {**entry, **scores, **added}, quoted),
         Grid.of(
             "Paper profit, one contract a rung",
             {**entry, **profit},
@@ -164,7 +201,7 @@ def market(result: Backtest, *, in_full: bool) -> list[Grid]:
             f"Where a quote has no size, {UNKNOWN_DEPTH} contracts are assumed to be on offer.",
         ),
         Grid.of(
-            "Ladders with quotes 1 to 6 hours old, which flatter any entry and cannot be traded at",
+            "Ladders with old quotes, which flatter any entry and cannot be traded at",
             {**entry, **old},
             board.filter(pl.col("old_quote_ladders") > 0).iter_rows(named=True),
         ),
@@ -177,14 +214,27 @@ def market(result: Backtest, *, in_full: bool) -> list[Grid]:
     return [against, paper, ordered, *apart] if in_full else [against, ordered]
 
 
-def comparison(title: str, table: pl.DataFrame) -> Grid:
-    first = table.columns[0] if table.height else "entry"
+def reliability_shown(result: Backtest, entries: Sequence[str]) -> pl.DataFrame:
+    """On Kalshi's own rungs, where there are enough of those."""
+    bins = result.reliability.filter(pl.col("entry").is_in(entries))
+    on_ladders = bins.filter(on=LADDERS)
+    has_enough = on_ladders.filter(entry=entries[0])["rungs"].sum() >= FEWEST_RUNGS
+    bins = on_ladders if has_enough else bins.filter(on=THRESHOLDS)
+    return bins.sort(pl.col("entry").cast(pl.Enum(entries)), maintain_order=True)
+
+
+def reliability(result: Backtest) -> Grid:
+    bins = reliability_shown(result, [result.headliner])
     columns: Columns = {
-        first: lambda row: row[first],
-        "entry": lambda row: row["entry"],
-        "against": lambda row: row["against"],
-        ">cases": lambda row: f"{row['cases']:,}",
-        ">log score": lambda row: number(row.get("log_score")),
-        ">gain [95%]": lambda row: with_interval(row, "gain"),
+        "chance given": lambda row: f"{row['from']:.0%} to {row['to']:.0%}",
+        ">rungs": lambda row: f"{row['rungs']:,}",
+        ">on average": lambda row: number(row["forecast"], ".1%"),
+        ">came true [95%]": lambda row: with_interval(row, "observed", ".1%"),
     }
-    return Grid.of(title.capitalize(), columns, table.iter_rows(named=True))
+    if result.task.display.is_yes_no:
+        caption = "A question is one rung."
+    elif LADDERS in bins["on"]:
+        caption = "On the rungs of Kalshi's ladders."
+    else:
+        caption = "Each rung is a threshold between two scoring buckets, if its chance is from 0.5% to 99.5%."
+    return Grid.of(f"Reliability of {result.headliner}", columns, bins.iter_rows(named=True), caption)

@@ -32,7 +32,13 @@ def estimate(values: Floats, groups: Ints, *, in_runs: bool = True) -> Estimate:
     if not present.any():
         return Estimate()
     counts = np.bincount(groups[present])
-    sums, counts = np.bincount(groups[present], values[present])[counts > 0], counts[counts > 0]
+    return estimate_from_sums(
+        np.bincount(groups[present], values[present])[counts > 0], counts[counts > 0], in_runs=in_runs
+    )
+
+
+def estimate_from_sums(sums: Floats | Ints, counts: Floats | Ints, *, in_runs: bool = True) -> Estimate:
+    """The mean, from each group's sum and count, in order."""
     mean = float(sums.sum() / counts.sum())
     if len(counts) < FEWEST_GROUPS:
         return Estimate(mean)

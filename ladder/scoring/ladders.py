@@ -9,6 +9,7 @@ from ladder.market.books import IS_BROKEN
 from ladder.market.market import Market
 from ladder.market.rungs import contains
 from ladder.scoring.proper import log_score
+from ladder.scoring.reliability import Rungs
 from ladder.scoring.table import FRESH_MINUTES
 from ladder.support.arrays import Bools, Floats, Ints
 from ladder.trading.orders import PaperTrader
@@ -55,60 +56,63 @@ class LadderScorer:
     ) -> None:
         """Quotes that a case's inputs have `outrun` count as old."""
         books, self.settled = market.books(rows), settle(market, rows, observed)
-        self._count, self._outrun = len(rows), np.zeros(len(rows), bool) if outrun is None else outrun
+        self._count = len(rows)
         self._scored = self.settled.filter(pl.col("why_unscored").is_null())
         self._paper_trader = PaperTrader(books, self._scored)
+        points = self._paper_trader.rungs.join(self._scored["place", "point"], on="place", maintain_order="left")
+        self._rungs_won = points.select(contains("point")).to_series().to_numpy()
         self._winners = (
             benchmark(books, self._scored, empty_bids)
             .drop("age")
             .join(self._scored.drop("place", "is_thresholds"), on="ladder", maintain_order="left")
             .filter(contains("point"))
         )
+        minutes = pl.col("age").dt.total_microseconds() / 60e6
+        is_outrun = np.zeros(len(rows), bool) if outrun is None else outrun
+        self._of_the_market = self._winners.select(
+            "place",
+            market_log_score=log_score(self._winners["bid_probability"].to_numpy()),
+            market_mid_log_score=log_score(self._winners["mid_probability"].to_numpy()),
+            quote_age_minutes=minutes,
+            old_quotes=(minutes > FRESH_MINUTES) | pl.Series(is_outrun[self._winners["place"].to_numpy()]),
+            thin_books="is_thin",
+            broken_books=IS_BROKEN,
+        )
         paid = self.settled.filter(pl.col("paid").is_not_null()).select("ladder", "paid", "observed")
         self.disputed = books.rungs.join(paid, on="ladder", maintain_order="left").filter(
             pl.col("lower") == pl.col("paid"), ~contains("observed")
         )
 
-    def _by_case(self, values: Floats | Bools | pl.Series) -> Floats:
+    def _by_case(self, values: Floats) -> Floats:
         result = np.full(self._count, np.nan)
         result[self._winners["place"]] = values
         return result
 
-    def _totals(self, orders: pl.DataFrame, values: pl.Expr) -> Floats:
-        totals = np.bincount(orders["place"], orders.with_columns(value=values)["value"], self._count)
-        return self._by_case(totals[self._winners["place"]].astype(float))
-
-    def score(self, forecast: Forecast) -> pl.DataFrame:
-        """A row for each case: null where it has no ladder that can be scored."""
-        winners = self._winners
-        orders = with_profit(self._paper_trader.orders(forecast), self._scored)
-        minutes = self._by_case(winners["age"].dt.total_microseconds() / 60e6)
-        columns = {
-            "ladder_log_score": self._by_case(log_score(forecast.chances(winners))),
-            "market_log_score": self._by_case(log_score(winners["bid_probability"].to_numpy())),
-            "market_mid_log_score": self._by_case(log_score(winners["mid_probability"].to_numpy())),
-            "quote_age_minutes": minutes,
-            "old_quotes": self._by_case(((minutes > FRESH_MINUTES) | self._outrun)[winners["place"]]),
-            "thin_books": self._by_case(winners["is_thin"]),
-            "broken_books": self._by_case(winners.select(IS_BROKEN).to_series()),
+    def score(self, forecast: Forecast) -> tuple[pl.DataFrame, Rungs]:
+        """A row, by `place`, for each case that has a forecast and a ladder that can be scored. And each such rung."""
+        rungs = self._paper_trader.rungs
+        chance = forecast.chances(rungs)
+        orders = with_profit(self._paper_trader.orders(chance), self._scored)
+        places, profit = orders["place"].to_numpy(), orders["profit"].to_numpy()
+        amounts = {
+            "trades": np.ones(len(places)),
+            "pnl": profit,
+            "pnl_with_slippage": profit - SLIPPAGE,
+            "pnl_variance": orders["variance"].to_numpy(),
         }
-        totals = {
-            "trades": self._totals(orders, pl.col("contracts")),
-            "pnl": self._totals(orders, pl.col("profit")),
-            "pnl_with_slippage": self._totals(orders, pl.col("profit") - SLIPPAGE),
-            "pnl_variance": self._totals(orders, pl.col("variance")),
+        own, is_old = self._of_the_market["place"].to_numpy(), self._of_the_market["old_quotes"].to_numpy()
+        totals = {name: np.bincount(places, each, self._count)[own].astype(float) for name, each in amounts.items()}
+        columns = {name: np.where(is_old, 0, each) for name, each in totals.items()}
+        columns |= {
+            f"old_quote_{name}": np.where(is_old, totals[name], 0) for name in ("trades", "pnl", "pnl_variance")
         }
-        is_old = pl.col("old_quotes") == 1
-        return (
-            pl.DataFrame(columns | totals, nan_to_null=True)
-            .with_columns(
-                *(pl.when(is_old).then(0).otherwise(name).alias(name) for name in totals),
-                *(
-                    pl.when(~is_old).then(0).otherwise(name).alias(f"old_quote_{name}")
-                    for name in ("trades", "pnl", "pnl_variance")
-                ),
-            )
-            .with_columns(pl.col("^.*_books$", "old_quotes").cast(bool), pl.col("^.*trades$").cast(int))
+        scores = pl.DataFrame({"ladder_log_score": log_score(forecast.chances(self._winners))}, nan_to_null=True)
+        scores = scores.hstack(self._of_the_market).hstack(
+            pl.DataFrame(columns).cast({"trades": pl.Int64, "old_quote_trades": pl.Int64})
+        )
+        known = np.isfinite(chance)
+        return scores.filter(forecast.covered[own]), Rungs(
+            rungs["place"].to_numpy()[known], chance[known], self._rungs_won[known]
         )
 
     def pit(self, forecast: Forecast, draws: Floats) -> Floats:

@@ -59,6 +59,7 @@ def _due(task: Task, sealed: Round, store: Store, now: datetime) -> list[tuple[P
 def capture(store: Store, task: Task, sealed: Round) -> Captured:
     """The round has been verified."""
     now, problems, cases = clock.now(), [], []
+    Ledger(sealed).check_clock(now)
     due = _due(task, sealed, store, now)
     if not due:
         return Captured(0, [])
@@ -73,6 +74,7 @@ def capture(store: Store, task: Task, sealed: Round) -> Captured:
         simulated = whole_store(own).simulated
     with store.transaction():  # the store's lock also keeps two captures from forking the chain
         ledger, captured_at = Ledger(sealed), clock.now()
+        ledger.check_clock(captured_at)
         done = ledger.keys()
         if cases := [case for case in cases if key_of(case) not in done]:
             marks = {"dry_run": sealed.lock.dry_run, "simulated": simulated}

@@ -5,6 +5,7 @@ import json
 import logging
 import platform
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from importlib import metadata
@@ -35,6 +36,7 @@ LIBRARIES = (
     "timesfm",
     "transformers",
 )
+TEXT_SUFFIXES = (".py", ".json", ".yaml", ".yml", ".md", ".txt", ".csv", ".jinja")
 PRIVATE = "round/training/"  # it may hold Kalshi's quotes and Yahoo's prices, so it is never committed
 
 
@@ -43,6 +45,17 @@ def sha256(path: Path) -> str | None:
         return None
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def digests(content: bytes) -> set[str]:
+    """With either kind of line end, since git may have changed them in a clone."""
+    unix = content.replace(b"\r\n", b"\n")
+    return {hashlib.sha256(each).hexdigest() for each in (content, unix, unix.replace(b"\n", b"\r\n"))}
+
+
+def visible(paths: Iterable[Path]) -> list[Path]:
+    """Without the hidden files that macOS and editors leave."""
+    return sorted(path for path in paths if not path.name.startswith("."))
 
 
 def library_versions() -> dict[str, str]:
@@ -103,17 +116,19 @@ class Round:
         return shipped_file(rest) if kind == "shipped" else roots[kind] / rest
 
     def code_names(self) -> list[str]:
-        files = (file.relative_to(PACKAGE) for pattern in ("*.py", "*.json") for file in PACKAGE.rglob(pattern))
+        files = (
+            file.relative_to(PACKAGE) for pattern in ("*.py", "*.json") for file in visible(PACKAGE.rglob(pattern))
+        )
         return sorted(f"ladder/{file.as_posix()}" for file in files if file.parts[0] not in UNSEALED)
 
     def sealed_names(self) -> list[str]:
         own_entries = [name.rsplit(":", 1)[0] for name in self.spec.names if ".py:" in name]
         for adapter in re.findall(r"adapter:([^+\n]+)", "\n".join(self.spec.names)):
-            own_entries += [f"{adapter}/{file.name}" for file in sorted(self.path_of(f"spec/{adapter}").iterdir())]
+            own_entries += [f"{adapter}/{file.name}" for file in visible(self.path_of(f"spec/{adapter}").iterdir())]
         return [
             *(f"spec/{name}" for name in (self.spec_path.name, *own_entries)),
             "round/parameters.json",
-            *(PRIVATE + file.name for file in sorted(self.path_of(PRIVATE).glob("*.parquet"))),
+            *(PRIVATE + file.name for file in visible(self.path_of(PRIVATE).glob("*.parquet"))),
             *(f"{place}/{name}" for place in ("shipped", "home") for name in CATALOG_FILES),
             *self.code_names(),
         ]
@@ -124,6 +139,8 @@ class Round:
             path, frozen = self.path_of(name), self.lock.files.get(name)
             found = sha256(path)
             if found == frozen or (found is None and name.startswith(PRIVATE) and not with_training):
+                continue
+            if found and path.suffix in TEXT_SUFFIXES and frozen in digests(path.read_bytes()):
                 continue
             if name.startswith(("ladder/", "shipped/")) and (
                 version := self.lock.libraries.get(DISTRIBUTION)

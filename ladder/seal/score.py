@@ -11,12 +11,13 @@ import polars as pl
 from ladder.calibration.records import from_records
 from ladder.entries.entry import Entry, Forecaster
 from ladder.entries.forecast import Forecast
-from ladder.pipelines.backtest import Backtest
+from ladder.pipelines.backtest_result import Backtest
 from ladder.pipelines.scoring import EVERY_ENTRY, Scorecard
 from ladder.scoring.leaderboard import Lineup
 from ladder.seal.capture import LOOK_AHEAD, SEPARATOR, Case, anchor_digest, is_late, key_of
 from ladder.seal.freeze import window_cases
 from ladder.seal.ledger import Ledger
+from ladder.seal.revisions import revised_outcomes
 from ladder.seal.round import Round
 from ladder.store.database import Store
 from ladder.store.view import View
@@ -33,6 +34,7 @@ SETTLED_AFTER = timedelta(hours=39)  # from the last date's midnight UTC
 class Scored:
     backtest: Backtest
     hypotheses: pl.DataFrame
+    revisions: list[str]
     problems: list[str]
 
 
@@ -45,6 +47,7 @@ def score(store: Store, task: Task, sealed: Round) -> Scored:
         from ladder.pipelines.fetch import fetch_period
 
         problems = fetch_period(store, task, spec.window.first, spec.window.last, spec.read, task.outcome_sources)
+    revisions: list[str] = []
     now, card = clock.now(), Scorecard(task)
     view = View(store, now)
     built_in = {entry.name: entry for entry in task.entries(view)}
@@ -59,18 +62,20 @@ def score(store: Store, task: Task, sealed: Round) -> Scored:
             case, moment = captured.get(key_of(row), (None, ""))
             if case is None:
                 if row["read_at"] <= now:
-                    card.left_out[EVERY_ENTRY, "no capture"] += 1
+                    card.found.left_out[EVERY_ENTRY, "no capture"] += 1
             elif is_late(case, datetime.fromisoformat(moment)) and not sealed.lock.dry_run:
-                card.left_out[EVERY_ENTRY, "captured after the deadline"] += 1
+                card.found.left_out[EVERY_ENTRY, "captured after the deadline"] += 1
             elif case["anchor_sha256"] != anchor_digest(anchor):
-                card.left_out[EVERY_ENTRY, "this store has another last price than the capture had"] += 1
+                card.found.left_out[EVERY_ENTRY, "this store has another last price than the capture had"] += 1
             else:
                 counted[row["row"]] = case
         if counted:
             replays = [_replayed(task, counted, built_in.get(name), name) for name in spec.names]
             card.add(panel, np.array(list(counted)), replays)
-    if not card.parts:
-        reasons = ", ".join(f"{why}: {count}" for (_, why), count in card.left_out.items() if count)
+            revisions += revised_outcomes(store, sealed, panel, np.array(list(counted)))
+    found = card.finish()
+    if not found.scores:
+        reasons = ", ".join(f"{why}: {count}" for (_, why), count in card.found.left_out.items() if count)
         raise LadderError(f"No captured case has an outcome yet ({reasons or 'none has settled'}). Score again later.")
 
     marks = []
@@ -78,15 +83,19 @@ def score(store: Store, task: Task, sealed: Round) -> Scored:
         marks.append("DRY RUN: frozen or captured with the outcomes in sight, so it proves nothing.")
     if now < clock.midnight(spec.window.last) + SETTLED_AFTER:
         marks.append(f"PROVISIONAL: the window runs to {spec.window.last}, and its last outcomes are not in.")
+    if revisions:
+        marks.append(
+            f"REVISED: {len(revisions)} outcomes have changed since they were first stored, and the new ones count."
+        )
     lineup = Lineup(spec.names, spec.names, task.leader, task.references)
-    result = Backtest(task, spec.read or task.standard_read, lineup, card, view.simulated, marks)
+    result = Backtest(task, task.in_order([spec.read or task.standard_read]), lineup, found, view.simulated, marks)
     verdicts = []
     for rule in spec.rules:
         gains = result.table.gain(rule.entry, rule.other)
         gain = result.table.estimate(gains)
-        verdict = {"hypothesis": rule.text, "verdict": "PASS" if rule.passes(gain) else "FAIL"}
+        verdict = {"hypothesis": rule.text, "verdict": rule.verdict(gain)}
         verdicts.append(verdict | {"cases": int(np.isfinite(gains).sum())} | gain.columns("gain"))
-    return Scored(result, pl.DataFrame(verdicts), problems)
+    return Scored(result, pl.DataFrame(verdicts), revisions, problems)
 
 
 def _replayed(task: Task, cases: dict[int, Case], original: Entry | None, name: str) -> Entry:

@@ -8,9 +8,10 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
+from ladder.entries.entry import entry_name
 from ladder.scoring.intervals import Estimate
 from ladder.support.specs import Lower, Spec, checked, read_yaml
-from ladder.tasks.task import Selection, entry_name
+from ladder.tasks.task import Selection
 
 _RULE = re.compile(r"(\S+)\s+minus\s+(\S+)\s*:\s*(interval|mean)\s+(above|below)\s+([-+]?\d*\.?\d+)", re.IGNORECASE)
 
@@ -31,10 +32,12 @@ class Hypothesis:
         entry, other = map(entry_name, match.group(1, 2))
         return cls(text, entry, other, match[3].lower() == "interval", match[4].lower() == "above", float(match[5]))
 
-    def passes(self, gain: Estimate) -> bool:
-        """Too few dates for an interval is no pass."""
+    def verdict(self, gain: Estimate) -> str:
         value = (gain.low if self.above else gain.high) if self.of_interval else gain.value
-        return value is not None and (value > self.bound if self.above else value < self.bound)
+        if value is None:  # too few dates
+            return "UNDECIDED"
+        passes = value > self.bound if self.above else value < self.bound
+        return "PASS" if passes else "FAIL"
 
 
 def _as_list(given: Any) -> Any:

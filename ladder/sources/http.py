@@ -30,6 +30,7 @@ TIMEOUTS_PER_REPLY = 10  # a reply that only drips is given up after this many t
 FAILURES_BEFORE_GIVING_UP = 3
 THROTTLED_SECONDS, THROTTLED_AGAIN_SECONDS = 120, 20  # how long a request waits; and if the one before it failed
 MOST_REDIRECTS = 3
+KEPT_OF_A_REFUSAL = 20_000  # bytes
 NO_SUCH_RUN, REFUSAL_BYTES = re.compile(rb"run is not available|modelRunUnavailable"), 500  # Open-Meteo's words
 
 CHANGED_SHAPE = (LookupError, ValueError, TypeError, AttributeError, ArithmeticError, PolarsError)
@@ -39,6 +40,9 @@ stamina.instrumentation.set_on_retry_hooks([])
 
 class SourceError(LadderError):
     """A service refused, or answered with something that cannot be used."""
+
+    status: int = 0
+    content: bytes = b""  # the start of a refusal. It may quote a key, so it is not in the message
 
 
 class NotPublished(SourceError):
@@ -217,16 +221,19 @@ class Http:
                 raise SourceError(f"the reply to {shown} is over the limit of {MAX_REPLY_BYTES // 2**20} MB")
             if time.monotonic() > deadline or self._closed.is_set():
                 raise _Passing(f"{shown} stalled")
+        error: SourceError
         if status == 404 or (status in (200, 400) and NO_SUCH_RUN.search(content[:REFUSAL_BYTES])):
-            raise NotPublished(f"{shown} is not published")
-        if status in (200, 204, 206):
+            error = NotPublished(f"{shown} is not published")
+        elif status in (200, 204, 206):
             return Reply(bytes(content), response.headers)
-        if status in (408, 429) or status >= 500:
+        elif status in (408, 429) or status >= 500:
             error = (_Throttled if status == 429 else _Passing)(f"{shown} was refused with status {status}")
             if (wait := response.headers.get("Retry-After", "")).isdigit():
                 error.wait = float(min(int(wait), LONGEST_WAIT_SECONDS))
-            raise error
-        raise SourceError(f"{shown} was refused with status {status}")
+        else:
+            error = SourceError(f"{shown} was refused with status {status}")
+        error.status, error.content = status, bytes(content[:KEPT_OF_A_REFUSAL])
+        raise error
 
 
 def fault_of(error: Exception) -> str:

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated
 
-from pydantic import Field
+from pydantic import Field, JsonValue
 
 from ladder.support.errors import unknown
 from ladder.support.specs import Source, Spec, checked, merged, read_shipped_yaml, read_yaml, where
@@ -16,6 +16,7 @@ class Service(Spec):
     jobs: int = Field(default=4, ge=1, le=64)
     timeout: float = Field(default=30, gt=0)
     path: str | None = None  # for gfs and hrrr: a template in `run` and `step`, should NOAA move its files
+    request: dict[str, JsonValue] = Field(default_factory=dict)  # for llm: more fields for every request
 
 
 class _Services(Spec):

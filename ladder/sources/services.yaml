@@ -56,3 +56,4 @@ yahoo:
 llm:  # OPENAI_BASE_URL takes its place
   urls: [https://api.openai.com/v1]
   timeout: 300
+  request: {}  # more fields for every request, such as {reasoning_effort: none}

@@ -1,10 +1,11 @@
 """The as-of view: the only way to read the store. It shows what was known by one moment."""
 
 import json
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field, replace
 from datetime import UTC, date, datetime, timedelta
 from functools import partial
-from typing import Self
+from typing import Any, Self, TypeVar
 
 import polars as pl
 
@@ -15,6 +16,8 @@ from ladder.store.tables import BARS, DATE, FLAGS, FORECASTS, QUOTES, TIME, TRAC
 EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 END_OF_TIME = datetime(9999, 1, 1, tzinfo=UTC)
 MICROSECOND = timedelta(microseconds=1)
+
+T = TypeVar("T")
 
 
 def _stored(moment: date | None, default: int) -> int:
@@ -39,6 +42,7 @@ class View:
     shows_quotes: bool = True
     last_runs: datetime = END_OF_TIME
     last_quotes: datetime = END_OF_TIME
+    _remembered: dict[Hashable, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def at(self, moment: datetime) -> Self:
         """What was known by an earlier moment."""
@@ -55,6 +59,12 @@ class View:
     def with_quotes_of(self, moment: datetime) -> Self:
         """As if the books had stood still since, and were no older for it."""
         return replace(self, last_quotes=moment)
+
+    def remembered(self, key: Hashable, work: Callable[[], T]) -> T:
+        """For what the panels of several reads would each make of the same rows."""
+        if key not in self._remembered:
+            self._remembered[key] = work()
+        return self._remembered[key]
 
     def _shown(self, table: Table, rows: pl.DataFrame) -> pl.DataFrame:
         if self.shows_quotes:
@@ -167,16 +177,22 @@ class View:
     def quotes_at(self, wanted: pl.DataFrame) -> pl.DataFrame:
         """Adds to each `ticker` and `read_at` the last quote known then, or nulls."""
         cut = pl.min_horizontal("read_at", pl.lit(min(self.as_of, self.last_quotes), TIME)).to_physical()
-        quotes = self.store.query(
+        found = self.store.query(
             f"""WITH wanted(place, ticker, cut) AS MATERIALIZED (SELECT key, value->>0, value->>1 FROM json_each(?))
-                SELECT q.time, {", ".join(f"q.{name}" for name in QUOTES.values)} FROM wanted LEFT JOIN quotes AS q
-                ON q.ticker = wanted.ticker AND (q.time, q.available_at) = (
+                SELECT wanted.place, q.time, {", ".join(f"q.{name}" for name in QUOTES.values)}
+                FROM wanted CROSS JOIN quotes AS q ON q.ticker = wanted.ticker AND (q.time, q.available_at) = (
                     SELECT time, available_at FROM quotes
                     WHERE ticker = wanted.ticker AND time <= wanted.cut AND available_at <= wanted.cut
                     ORDER BY time DESC, available_at DESC LIMIT 1
-                ) ORDER BY wanted.place""",
+                )""",
             [_as_json(wanted.select("ticker", cut))],
-            {"quote_time": TIME} | QUOTES.values,
+            {"index": pl.UInt32(), "quote_time": TIME} | QUOTES.values,
+        )
+        quotes = (
+            wanted.with_row_index()
+            .select("index")
+            .join(found, on="index", how="left", maintain_order="left")
+            .drop("index")
         )
         stood_still = wanted.select((pl.col("read_at") - self.last_quotes).clip(timedelta())).to_series()
         quotes = quotes.with_columns(pl.col("quote_time") + stood_still)

@@ -1,6 +1,7 @@
 """The present, and the dates and times that users type."""
 
-from datetime import UTC, date, datetime, time
+import re
+from datetime import UTC, date, datetime, time, timedelta
 
 from ladder.support.errors import InputError
 
@@ -18,6 +19,8 @@ def stamp(moment: datetime) -> str:
 
 
 def parse_date(value: str | date, option: str) -> date:
+    if isinstance(value, datetime) and (value.hour, value.minute, value.second) == (0, 0, 0):  # as pandas gives a date
+        value = value.date()
     try:
         day = date.fromisoformat(str(value))
     except ValueError:
@@ -27,7 +30,7 @@ def parse_date(value: str | date, option: str) -> date:
     return day
 
 
-def parse_time(value: str | datetime, option: str) -> datetime:
+def parse_time(value: str | date, option: str) -> datetime:
     """A time typed as an option. Without an offset it is UTC, as the option's help says."""
     try:
         moment = datetime.fromisoformat(str(value).upper())
@@ -35,6 +38,12 @@ def parse_time(value: str | datetime, option: str) -> datetime:
         raise InputError(f"{option}: {value!r} is not a time. Write it like 2026-08-17T20:00Z.") from None
     parse_date(moment.date(), option)
     return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)
+
+
+def parse_duration(text: str) -> timedelta | None:
+    """Such as 90m or 1.5h."""
+    match = re.fullmatch(r"(\d{1,5}(?:\.\d+)?) ?([smh])", text.strip().lower())
+    return match and timedelta(seconds=float(match[1]) * {"s": 1, "m": 60, "h": 3600}[match[2]])
 
 
 def parse_period(first: str | date | None, last: str | date | None) -> tuple[date | None, date | None]:

@@ -51,6 +51,10 @@ class Display(ABC):
         """What follows a `written` value, where it is spelled out."""
         return ""
 
+    def error_unit(self, subject: str) -> str:
+        """Errors can be averaged over the subjects that share one."""
+        return self.unit(subject) or subject
+
     def day_start(self, subject: str, day: date) -> datetime:
         return datetime.combine(day, time(), self.zone(subject))
 

@@ -11,13 +11,14 @@ import polars as pl
 
 from ladder.catalog import Catalog
 from ladder.entries import foundation
-from ladder.entries.custom import custom_method
-from ladder.entries.entry import Entry, Forecaster, model_entry
+from ladder.entries.custom import class_method, file_method
+from ladder.entries.entry import Entry, Forecaster, entry_name, model_entry
 from ladder.entries.panel import Panel
 from ladder.market.market import Market
 from ladder.market.rungs import AT_THE_STRIKES, StrikeEdges
 from ladder.store.tables import Table
 from ladder.store.view import View
+from ladder.support.arguments import Names, listed
 from ladder.support.arrays import Ints
 from ladder.support.errors import InputError, unknown
 from ladder.tasks.display import Display
@@ -25,17 +26,6 @@ from ladder.tasks.recording import Recording
 
 if TYPE_CHECKING:
     from ladder.sources.jobs import Context, Job
-
-Names = str | Sequence[str] | None
-
-
-def listed(given: Names) -> list[str]:
-    return [given] if isinstance(given, str) else list(given or ())
-
-
-def entry_name(given: str) -> str:
-    """Names are taken in any letter case, but for those that hold a path or a model's own name."""
-    return given if ":" in given else given.lower()
 
 
 @dataclass(frozen=True)
@@ -141,6 +131,10 @@ class Task(ABC):
     def all_subjects(self) -> Sequence[str]: ...
 
     @abstractmethod
+    def in_order(self, reads: Sequence[str]) -> list[str]:
+        """Each read once, as its panels spell it, and the earliest first."""
+
+    @abstractmethod
     def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
         """Panels that hold all history up to `last`."""
 
@@ -167,6 +161,10 @@ class Task(ABC):
         """How many stored ladders belong to no case at a read, by why."""
         return Counter()
 
+    def read_that_would_work(self, view: View, read: str, first: date | None, last: date | None) -> str | None:
+        """A sentence, if many inputs came just too late for a read."""
+        return None
+
     def shows(self) -> pl.Expr:
         return pl.col("subject").is_in(self.subjects)
 
@@ -176,11 +174,15 @@ class Task(ABC):
     def forecaster(self, panel: Panel) -> Forecaster:
         return Forecaster(panel, self.market(panel.view, panel.cases))
 
-    def entry(self, view: View, given: str) -> Entry:
+    def entry(self, view: View, given: str | type) -> Entry:
+        entries = {entry.name: entry for entry in self.entries(view)}
+        if isinstance(given, type):
+            if given.__name__ in (*entries, "market"):
+                raise InputError(f"There is already an entry called {given.__name__}. Give your class another name.")
+            return model_entry(given.__name__, class_method(given, given.__name__))
         name = entry_name(given)
         if ".py:" in name:
-            return model_entry(name, custom_method(name))
-        entries = {entry.name: entry for entry in self.entries(view)}
+            return model_entry(name, file_method(name))
         return entries.get(name) or self._entry_by_name(name, list(entries))
 
     def _entry_by_name(self, name: str, others: list[str]) -> Entry:

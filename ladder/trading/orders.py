@@ -8,7 +8,7 @@ import polars as pl
 
 from ladder.entries.forecast import Caution, Forecast
 from ladder.market.books import IS_BROKEN, Books
-from ladder.support.arrays import Bools
+from ladder.support.arrays import Bools, Floats
 from ladder.trading.edge import best_sides, offers
 from ladder.trading.fees import taker_fees
 from ladder.trading.policy import reasons_not_to_trade
@@ -76,8 +76,8 @@ class PaperTrader:
     def __init__(self, books: Books, ladders: pl.DataFrame) -> None:
         rungs = books.rungs.join(ladders.filter(~IS_BROKEN), on="ladder", how="semi")
         kept = ("place", "lower", "upper", "yes_price", "yes_fee", "no_price", "no_fee")
-        self._offered = offers(replace(books, rungs=rungs)).select(kept)
+        self.rungs = offers(replace(books, rungs=rungs)).select(kept)
 
-    def orders(self, forecast: Forecast) -> pl.DataFrame:
-        rungs = self._offered.hstack(best_sides(self._offered, forecast.chances(self._offered)))
+    def orders(self, chances: Floats) -> pl.DataFrame:
+        rungs = self.rungs.hstack(best_sides(self.rungs, chances))
         return rungs.filter(pl.col("edge") > PAPER_EDGE).with_columns(contracts=1, order_fee="fee")

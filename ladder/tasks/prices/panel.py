@@ -29,10 +29,16 @@ NO_SPREAD = f"no recent price, or under {FEWEST_MOVES} moves in the last {COPY_D
 SymbolSource = Callable[[View, str, Underlying], Symbol]
 
 
+def read_name(lead: timedelta) -> str:
+    return f"{lead / timedelta(hours=1):.4g}h"
+
+
 class PricePanel(SeriesPanel):
     """Every calendar day has a case in every column. A daily close is due if its day has ladders, and an hourly one
     if a ladder was listed for it by the read.
     """
+
+    has_fixed_buckets = False
 
     def __init__(
         self,
@@ -67,8 +73,9 @@ class PricePanel(SeriesPanel):
         for rows, key in self.by_underlying(np.flatnonzero(self.trades)):
             found = outcomes(self.symbols[key].bars, self.reads[rows], self.closes[rows])
             parts.append(found.with_columns(row=rows[found["place"].to_numpy()]).drop("place"))
-        read = f"{lead / timedelta(hours=1):.4g}h"
-        super().__init__(view, catalog, read, cases.drop("trades", "has_ladder"), pl.concat(parts), learning_ends)
+        super().__init__(
+            view, catalog, read_name(lead), cases.drop("trades", "has_ladder"), pl.concat(parts), learning_ends
+        )
 
     def _cases(self, dates: Sequence[date]) -> pl.DataFrame:
         columns = [

@@ -23,7 +23,7 @@ from ladder.tasks.prices.display import PriceDisplay
 from ladder.tasks.prices.forecaster import PriceForecaster
 from ladder.tasks.prices.listings import hourly_closes_listed, unmatched_ladders
 from ladder.tasks.prices.newest import Symbol
-from ladder.tasks.prices.panel import PricePanel
+from ladder.tasks.prices.panel import PricePanel, read_name
 from ladder.tasks.prices.recording import PriceRecording
 from ladder.tasks.prices.targets import LONGEST_LEAD, STANDARD_LEAD, daily_targets, hourly_targets
 from ladder.tasks.prices.volatility import volatility
@@ -66,6 +66,9 @@ class PriceTask(Task):
         if key not in self._symbols:
             self._symbols[key] = Symbol(view, name, underlying)
         return self._symbols[key]
+
+    def in_order(self, reads: Sequence[str]) -> list[str]:
+        return list(dict.fromkeys(map(read_name, sorted(map(parse_read, reads), reverse=True))))
 
     def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
         yield from self.round_panels(view, read, last, learning_ends)

@@ -38,7 +38,7 @@ class EndpointModel:
     def _conversation(self, panel: QuestionPanel, chat: Chat, prompt: str, read_at: datetime) -> float | None:
         messages: list[dict[str, Any]] = [{"role": "user", "content": f"{prompt} {AS_PROBABILITY}"}]
         for round_number in range(TOOL_ROUNDS + 1):
-            request: dict[str, Any] = {"model": self.name, "messages": messages}
+            request: dict[str, Any] = chat.fields | {"model": self.name, "messages": messages}
             if self.uses_tools:
                 request |= {"tools": tools.schemas(), "tool_choice": "auto" if round_number < TOOL_ROUNDS else "none"}
             reply = _reply(panel, chat, request)
@@ -59,7 +59,8 @@ class EndpointModel:
 
 def _reply(panel: QuestionPanel, chat: Chat, request: dict[str, Any]) -> dict[str, Any]:
     """Kept under the whole request, tool results and all, so that it is paid for once."""
-    key = digest(chat.address, request)
+    # Replies with tool calls were once kept only in part, under the plain key.
+    key = digest(chat.address, request, "whole") if "tools" in request else digest(chat.address, request)
     (text,) = cached(
         panel.view.store.home,
         [key],

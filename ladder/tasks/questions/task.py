@@ -70,9 +70,14 @@ class QuestionTask(Task):
         """A subject is SOURCE/ID, or just the id."""
         return pl.col("subject").is_in(self.subjects) | pl.col("id").is_in(self.subjects) | (not self.subjects)
 
-    def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
-        if read not in READS:
+    def in_order(self, reads: Sequence[str]) -> list[str]:
+        given = {read.strip().lower() for read in reads}
+        for read in given - set(READS):
             raise unknown("read", read, READS)
+        return [read for read in READS if read in given]
+
+    def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
+        (read,) = self.in_order([read])
         yield QuestionPanel(view, self.catalog, read, learning_ends=learning_ends)
 
     def target_panels(self, view: View, target: Target) -> Iterator[Panel]:

@@ -1,9 +1,11 @@
 """Whether each case had the runs that it should have had."""
 
+from collections.abc import Iterable
 from datetime import date, timedelta
 
 import numpy as np
 
+from ladder.catalog import Station
 from ladder.entries.forecast import Forecast
 from ladder.sources.models import BY_FEED, OPEN_DATA, WeatherModel
 from ladder.support.arrays import Ints
@@ -20,6 +22,7 @@ def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints)
     runs = panel.runs
     days, which = np.unique(rows // panel.width, return_inverse=True)
     inputs = [(index, BY_FEED[each]) for index, each in enumerate(runs.models_and_feeds) if each in BY_FEED]
+    zones = {station.timezone: station for station in panel.stations.values()}.values()
     for name in dict.fromkeys(model.name for _, model in inputs):
         is_present, is_fresh, is_late, is_usual = np.zeros((4, len(rows)), bool)
         for index, model in (each for each in inputs if each[1].name == name):
@@ -28,7 +31,8 @@ def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints)
             before = [panel.outcomes.days_before(published, count) for count in range(1, USUAL_WITHIN_DAYS + 1)]
             is_usual |= np.isfinite(before).any(axis=0).ravel()[rows]
             is_present |= np.isfinite(published.ravel()[rows])
-            due = np.array([_fresh_from(model, panel, day) for day in panel.dates.gather(days)])
+            has_a_run, due = np.isfinite(published[days]).any(axis=1), np.zeros(len(days))
+            due[has_a_run] = [_fresh_from(model, panel, zones, day) for day in panel.dates.gather(days[has_a_run])]
             is_fresh |= published.ravel()[rows] >= due[which]
             if not (model.is_repeated or model.feed == OPEN_DATA):  # no other feed has its runs as soon
                 is_late |= published.ravel()[rows] < due[which]
@@ -37,9 +41,9 @@ def cautioning_of_late_runs(forecast: Forecast, panel: WeatherPanel, rows: Ints)
     return forecast
 
 
-def _fresh_from(model: WeatherModel, panel: WeatherPanel, day: date) -> float:
+def _fresh_from(model: WeatherModel, panel: WeatherPanel, zones: Iterable[Station], day: date) -> float:
     """In microseconds since 1970: what was published before this is older than the run that was due."""
-    start = min(station.day_start(day) for station in panel.stations.values())
+    start = min(station.day_start(day) for station in zones)
     run = next(model.runs_known(midnight(day) + panel.lead, start), None)
     if run is None:
         return 0

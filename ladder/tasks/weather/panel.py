@@ -34,7 +34,7 @@ class WeatherPanel(SeriesPanel):
         learning_ends: datetime | None,
     ) -> None:
         """`series` are the forecast series to use, and `shown` the stations to include even without data."""
-        truth = truth_versions(view, catalog, quantity, last)
+        truth = view.remembered(("truth", quantity, last), lambda: truth_versions(view, catalog, quantity, last))
         present = {*shown, *truth["station"].unique(), *series["station"]}
         self.stations = {key: station for key, station in sorted(catalog.stations.items()) if key in present}
         self.quantity, self.lead, self.series = quantity, lead, series

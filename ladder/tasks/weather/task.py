@@ -23,8 +23,17 @@ from ladder.tasks.task import Downloads, Selection, Target, Task
 from ladder.tasks.weather import entries, pool_prior
 from ladder.tasks.weather.blend import blend
 from ladder.tasks.weather.display import WeatherDisplay
+from ladder.tasks.weather.near_misses import near_misses
 from ladder.tasks.weather.panel import WeatherPanel
-from ladder.tasks.weather.reads import DAY, EARLIEST_LEAD, LATEST_LEAD, STANDARD_LEAD, STANDARD_READ, parse_read
+from ladder.tasks.weather.reads import (
+    DAY,
+    EARLIEST_LEAD,
+    LATEST_LEAD,
+    STANDARD_LEAD,
+    STANDARD_READ,
+    parse_read,
+    read_name,
+)
 from ladder.tasks.weather.ridge import ridge
 from ladder.trading.pool import pool_entries
 
@@ -84,6 +93,15 @@ class WeatherTask(Task):
             yield WeatherPanel(
                 view, self.catalog, quantity, lead, last, series.filter(quantity=quantity), self.subjects, learning_ends
             )
+
+    def in_order(self, reads: Sequence[str]) -> list[str]:
+        return [read_name(lead) for lead in sorted(set(map(parse_read, reads)))]
+
+    def read_that_would_work(self, view: View, read: str, first: date | None, last: date | None) -> str | None:
+        series = self._series(view).filter(
+            pl.col("station").is_in(self.subjects), pl.col("quantity").is_in(self.quantities)
+        )
+        return near_misses(view, self.catalog, series, parse_read(read), first, last)
 
     def panels(self, view: View, read: str, last: date, learning_ends: datetime | None = None) -> Iterator[Panel]:
         return self._panels(view, parse_read(read), last, learning_ends)
