@@ -1,5 +1,6 @@
 PYTHON ?= python3
 VENV ?= .venv
+DATA ?= ../shared/data
 BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --constraint constraints.txt
 
@@ -22,6 +23,8 @@ lint: $(VENV)/.dev
 
 bench: $(VENV)/.dev
 	$(BIN)/python benchmarks/speed.py
+	$(BIN)/python benchmarks/real_stores.py $(DATA)
+	$(BIN)/python benchmarks/grids.py
 	$(BIN)/python benchmarks/scoring.py
 	$(BIN)/python benchmarks/walk_forward.py
 	$(BIN)/python benchmarks/download.py

@@ -10,7 +10,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import polars as pl
 import yaml
-from timing import LADDER, median, run, seconds
+from timing import LADDER, STORES, bare_imports, median, run, seconds, show, timed
 
 from ladder.catalog import load_catalog
 from ladder.simulate.fill import fill
@@ -18,7 +18,6 @@ from ladder.simulate.prices import Prices
 from ladder.simulate.weather import MODELS, Model, Weather
 from ladder.store.tables import FORECASTS
 
-STORES = Path(__file__).parents[1] / "build" / "stores"  # kept between runs, since the full one takes a minute
 LAST = date(2026, 12, 30)
 CATALOG = load_catalog()
 
@@ -84,17 +83,6 @@ def megabytes(home):
     return sum(each.stat().st_size for each in home.rglob("*") if "format" not in each.name) / 1e6
 
 
-def timed(*command, home=STORES, times=3):
-    return median([run(*command, LADDER_HOME=home) for _ in range(times)])
-
-
-def show(name, cost, yardstick, target=""):
-    print(
-        f"{name:42} {cost.seconds:6.2f} s {cost.megabytes:6.0f} MB {cost.seconds / yardstick.seconds:6.1f}x  {target}",
-        flush=True,
-    )
-
-
 LOOK = f"""
 import time, datetime as dt, polars as pl, sys
 from ladder.pipelines.predict import Request
@@ -123,7 +111,7 @@ def commands(scratch):
     full, small = store("full", full=True), store("small", stations=2, years=0.25)
     light = timed(sys.executable, "-c", "import typer, rich", times=11)
     show("--help", timed(LADDER, "--help", times=11), light, "of `import typer, rich`; target 3")
-    heavy = timed(sys.executable, "-c", "import numpy, scipy.special, polars, typer, rich", times=7)
+    heavy = bare_imports()
     show("the yardstick of the rows below", heavy, heavy)
     predict = ("predict", "--date", LAST, "--offline")
     show("predict, 48 ladders", timed(LADDER, *predict, home=full, times=5), heavy, "target 4, and 400 MB")

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 LADDER = str(Path(sys.executable).with_name("ladder"))
+STORES = Path(__file__).parents[1] / "build" / "stores"  # kept between runs, since the full one takes a minute
 
 
 class Cost(NamedTuple):
@@ -44,3 +45,18 @@ def seconds(work):
     started = time.perf_counter()
     work()
     return time.perf_counter() - started
+
+
+def timed(*command, home=STORES, times=3):
+    return median([run(*command, LADDER_HOME=home) for _ in range(times)])
+
+
+def show(name, cost, yardstick, target=""):
+    print(
+        f"{name:42} {cost.seconds:6.2f} s {cost.megabytes:6.0f} MB {cost.seconds / yardstick.seconds:6.1f}x  {target}",
+        flush=True,
+    )
+
+
+def bare_imports():
+    return timed(sys.executable, "-c", "import numpy, scipy.special, polars, typer, rich", times=7)

@@ -15,6 +15,8 @@ from ladder.report.markdown import as_markdown
 from ladder.report.page import write_page
 from ladder.support.files import write_text
 
+MOST_ROWS_BEFORE_THE_CHARTS = 30
+
 
 def _file_name(title: str) -> str:
     return re.sub(r"[\W_]+", "_", title.lower()).strip("_")[:100]
@@ -45,8 +47,10 @@ def write_backtest(
         write_table(result.labelled(chart.data), folder / "charts" / f"{_file_name(chart.title)}.csv")
 
     main, *others = grids.skill(result, in_full=True)
-    first = [*verdicts, *asked.grids(), main]
+    long = [grid for grid in asked.grids() if len(grid.rows) > MOST_ROWS_BEFORE_THE_CHARTS]
+    first = [*verdicts, *(grid for grid in asked.grids() if grid not in long), main]
     later = [
+        *long,
         *others,
         *grids.market(result, in_full=True),
         grids.reliability(result),
