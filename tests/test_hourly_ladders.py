@@ -177,3 +177,15 @@ def test_the_record_tells_a_dates_closes_apart(cli, listed, clock, home):
     clock.move_to(at(12))
     record = [line.split() for line in cli("status", status=None).out.splitlines() if line.startswith("prices pool")]
     assert [line[2] for line in record] == ["2"]
+
+
+def test_a_holding_on_a_long_ladder_has_a_short_payoff(cli, listed, tmp_path):
+    rungs, quotes = thresholds(at(9))
+    listed((rungs, quotes))
+    (tmp_path / "held.csv").write_text(f"ticker,side,contracts,price\n{rungs[40]['ticker']},yes,10,0.4\n")
+    shown = cli("positions", tmp_path / "held.csv", "--as-of", at(8.1).isoformat(), "--offline").out
+    strike = f"{rungs[40]['floor_strike']:.0f}"
+    assert re.findall(r"(below|above) (\d+) +\S+ +(\S+)", shown) == [
+        ("below", strike, "-$4.00"),
+        ("above", strike, "+$6.00"),
+    ]

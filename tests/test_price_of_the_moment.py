@@ -235,3 +235,12 @@ def test_hourly_ladders_are_fetched_for_a_subject_and_scored(live, cli):
     assert sorted(scores["close_time"].dt.hour()) == [19, 20, 21]
     assert scores["quote_age_minutes"].to_list() == [0, 0, 0]
     assert scores["outcome"].to_list() == [mock_prices.price(close.timestamp()) for close in scores["close_time"]]
+
+
+def test_bars_with_only_a_start_last_their_step_unless_that_is_unclear(cli, stored, tmp_path):
+    fine = [utc(2026, 2, 10, 15) + 5 * n * MINUTE for n in range(9)]
+    for name, starts in (("fine", fine), ("mixed", [*(fine[0] - n * HOUR for n in range(1, 6)), *fine])):
+        pl.DataFrame({"Datetime": starts, "Close": 5.0}).write_csv(tmp_path / f"{name}.csv")
+    assert "several lengths" in cli("import", tmp_path / "mixed.csv", "--symbol", "X", status=2).err
+    cli("import", tmp_path / "fine.csv", "--symbol", "X")
+    assert stored("bars")["end_time"].to_list() == [each + 5 * MINUTE for each in fine]

@@ -3,10 +3,10 @@
 import re
 from datetime import UTC, date, datetime, time, timedelta
 from functools import cache
-from typing import Annotated, Any, Literal, get_args
+from typing import Annotated, Any, Literal, Self, get_args
 from zoneinfo import ZoneInfo
 
-from pydantic import AwareDatetime, BeforeValidator, Field
+from pydantic import AwareDatetime, BeforeValidator, Field, model_validator
 
 from ladder.support.errors import unknown
 from ladder.support.specs import Spec, Upper, Zone
@@ -45,6 +45,12 @@ class FormerFee(Spec):
 class Hours(Spec):
     first: ClockTime
     last: ClockTime
+
+    @model_validator(mode="after")
+    def _in_order(self) -> Self:
+        if self.last < self.first:
+            raise ValueError("`last` is before `first`. Give the hours of one calendar day")
+        return self
 
 
 class Underlying(Spec):

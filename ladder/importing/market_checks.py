@@ -12,6 +12,7 @@ from ladder.store.strikes import STRIKE_TYPES, strikes_from_rules
 from ladder.store.tables import BARS, NUMBER, TEXT
 
 HOUR = timedelta(hours=1)
+LENGTHS = [timedelta(minutes=each) for each in (1, 2, 5, 10, 15, 30, 60)]
 
 
 def check_rungs(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
@@ -71,17 +72,32 @@ def check_bars(sheet: Sheet, catalog: Catalog, _: Conventions) -> Sheet:
     return sheet
 
 
+def _steps(sheet: Sheet) -> pl.DataFrame:
+    """Each symbol's usual `step` between bars. Too short a one would make closes known early."""
+    gaps = pl.col("start_time").unique().sort().diff().drop_nulls()
+    usual = gaps.mode().max()
+    is_a_run_of_longer_bars = (
+        gaps.is_in(LENGTHS[2:]) & (gaps > usual) & (gaps == gaps.shift()) & (gaps == gaps.shift(2))
+    )
+    steps = sheet.rows.group_by("symbol").agg(step=usual, is_mixed=is_a_run_of_longer_bars.any())
+    for faulty, problem in (
+        (pl.col("step") > HOUR, "are over an hour apart"),
+        (pl.col("is_mixed"), "have several lengths"),
+    ):
+        symbols = steps.filter(faulty)["symbol"].implode()
+        sheet.refuse(
+            pl.col("symbol").is_in(symbols), "start_time", f"these bars {problem}. For such bars, give end_time."
+        )
+    return steps.select("symbol", step=pl.when(pl.col("step").is_in(LENGTHS)).then("step").otherwise(HOUR))
+
+
 def _bar_ends(sheet: Sheet, catalog: Catalog) -> pl.Series:
     """A bar lasts the file's usual step, but for a session's last one, which the close cuts short.
 
     On a half day Yahoo has no such bar. It stamps the closing price with the close itself, out of step with the rest.
     """
     start = pl.col("start_time")
-    steps = start.unique().sort().diff().drop_nulls()
-    rows = sheet.rows.with_row_index().with_columns(step=steps.mode().max().over("symbol").fill_null(HOUR))
-    sheet.refuse(
-        pl.lit(rows["step"] > HOUR), "start_time", "these bars are over an hour apart. For such bars, give end_time."
-    )
+    rows = sheet.rows.with_row_index().join(_steps(sheet), on="symbol", maintain_order="left")
     ends = rows.select(end_time=start + pl.col("step")).to_series()
     has_successor, has_predecessor = (
         (start + sign * pl.col("step")).is_in(start.implode()).over("symbol") for sign in (1, -1)

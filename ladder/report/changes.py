@@ -8,7 +8,7 @@ import polars as pl
 
 from ladder.report.figures import Row, chance, clock_time
 from ladder.report.grid import Columns, Grid
-from ladder.report.ladder_case import Case
+from ladder.report.ladder_case import Case, around_the_money
 
 LEAST_SHOWN_MOVE, LEAST_LISTED_CHANGE = 0.005, 0.05
 
@@ -38,7 +38,7 @@ def _title(since: datetime, zone: ZoneInfo) -> str:
 
 
 def of_a_ladder(case: Case, since: datetime) -> Grid:
-    return _grid(case, _title(since, case.zone), {}, case.rungs.rows(named=True))
+    return _grid(case, _title(since, case.zone), {}, around_the_money(case.ladders[0]))
 
 
 def largest(cases: Sequence[Case], since: datetime, zone: ZoneInfo) -> Grid:

@@ -1,11 +1,14 @@
 """Holdings as grids: each one, each ladder's payoff, and the totals."""
 
+import math
+
 import polars as pl
 
+from ladder.market.rungs import INFINITY
 from ladder.pipelines.holdings import Holdings
 from ladder.report.figures import SIMULATED, Row, cents, chance, dollars
 from ladder.report.grid import Columns, Grid
-from ladder.report.ladder_case import Case, cases_of_outlooks
+from ladder.report.ladder_case import MOST_RUNGS, Case, cases_of_outlooks
 from ladder.support.clock import stamp
 
 
@@ -54,4 +57,19 @@ def _payoff(case: Case, held: pl.DataFrame) -> Grid:
         ">chance": lambda row: chance(row["probability"]),
         ">profit" if has_costs else ">payout": profit,
     }
-    return Grid.of(case.title, columns, case.rungs.rows(named=True) if own.height else [])
+    if own.is_empty():
+        return Grid.of(case.title, columns, [])
+    is_short = len(case.rows) <= MOST_RUNGS and len(case.ladders) == 1
+    return Grid.of(case.title, columns, case.rows if is_short else _between_strikes(case, own))
+
+
+def _between_strikes(case: Case, own: pl.DataFrame) -> list[Row]:
+    """Of a long ladder, only the held rungs' strikes change the profit."""
+    edges = sorted({-INFINITY, INFINITY, *own["starts"], *own["ends"]})
+    spans = pl.DataFrame({"lower": edges[:-1], "upper": edges[1:], "place": case.facts["place"]})
+    label = case.outlook.display.label
+    return [
+        {"starts": lower, "probability": None if math.isnan(probability) else probability}
+        | {"label": label(*(each if math.isfinite(each) else None for each in (lower, upper)))}
+        for (lower, upper, _), probability in zip(spans.rows(), case.outlook.forecast.chances(spans), strict=True)
+    ]

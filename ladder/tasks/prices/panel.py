@@ -137,6 +137,10 @@ class PricePanel(SeriesPanel):
         return self._read_windows[0]
 
     @cached_property
+    def _never_shuts(self) -> Bools:
+        return np.array([each.trades_at_weekends for each in self.underlyings.values()])[self.underlying_of]
+
+    @cached_property
     def _utc_offset(self) -> Floats:
         """In hours, at each close."""
         offset = np.zeros(self.cases.height)
@@ -147,12 +151,9 @@ class PricePanel(SeriesPanel):
 
     def usual_variance(self, rows: Ints, start: Floats | Ints, end: Floats | Ints) -> Floats:
         """Of the log price between two times, as each case's read would have judged it."""
-        never_shuts = np.array([each.trades_at_weekends for each in self.underlyings.values()])[
-            self.underlying_of[rows]
-        ]
         offset = self._utc_offset[rows]
         hours = (each / HOUR + offset for each in (start, end))
-        trading_hours = (np.where(never_shuts, each, without_weekends(each, offset)) for each in hours)
+        trading_hours = (np.where(self._never_shuts[rows], each, without_weekends(each, offset)) for each in hours)
         return variance_between(self._read_windows[1][rows], *trading_hours)
 
     def variance_left(self, rows: Ints) -> Floats:
@@ -226,6 +227,9 @@ class PricePanel(SeriesPanel):
 
     def brought_up_to_date(self, rows: Ints, extrapolated: Normal) -> Normal:
         close, end = self.last_hourly[:, rows]
+        # After a hole in the bars of what never shuts, the horizon still counts only the hours from the read.
+        hours_ahead = np.ceil((self.closes[rows] - self.reads[rows]) / HOUR)
+        end = np.where(self._never_shuts[rows], np.maximum(end, self.closes[rows] - hours_ahead * HOUR), end)
         stretch = _stretch(self.variance_left(rows), self.usual_variance(rows, end, self.closes[rows]))
         return Normal(extrapolated.location + np.log(self.last_price[rows] / close), extrapolated.scale * stretch)
 
