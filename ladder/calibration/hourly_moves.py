@@ -116,15 +116,19 @@ def without_weekends(hours: Floats, utc_offset: Floats) -> Floats:
     return hours - weeks * WEEKEND_HOURS - np.minimum(into_week, WEEKEND_HOURS)
 
 
-def variance_between(by_half_hour: Floats, start: Floats, end: Floats) -> Floats:
-    """Each row's usual variance from one time to another. It is negative if `end` comes first."""
-    totals, rows = by_half_hour.cumsum(axis=1), np.arange(len(by_half_hour))
+def since_midnight(by_half_hour: Floats) -> Floats:
+    """The variance so far at each half hour's edge, from 0 to the whole day's."""
+    return np.cumulative_sum(by_half_hour, axis=1, include_initial=True)
+
+
+def variance_between(so_far: Floats, rows: Ints, start: Floats, end: Floats) -> Floats:
+    """Some rows' usual variance from one time to another. It is negative if `end` comes first."""
     first_day = np.floor(start / DAY_HOURS)
 
     def until(hours: Floats) -> Floats:
         days, half_hours = np.divmod(hours * 2, SLOTS)
         slot = zero_filled(half_hours).astype(int)
-        still_to_come = (slot + 1 - half_hours) * by_half_hour[rows, slot]
-        return (days - first_day) * totals[:, -1] + totals[rows, slot] - still_to_come
+        before, after = so_far[rows, slot], so_far[rows, slot + 1]
+        return (days - first_day) * so_far[rows, SLOTS] + before + (half_hours - slot) * (after - before)
 
     return until(end) - until(start)

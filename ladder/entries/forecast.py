@@ -55,8 +55,15 @@ class Forecast:
 
     def chances(self, intervals: pl.DataFrame) -> Floats:
         """The probability of each rung or bucket, from its `lower` and `upper` and its case's `place`."""
-        own = self.on_ladders.take(intervals["place"].to_numpy())
-        return own.between(intervals["lower"].to_numpy(), intervals["upper"].to_numpy())
+        # A row for each case: a copy of its distribution for each rung would grow as the square of a ladder's length.
+        places, row = np.unique(intervals["place"].to_numpy(), return_inverse=True)
+        order = np.argsort(row, kind="stable")
+        column = np.empty(len(row), int)
+        column[order] = np.arange(len(row)) - np.searchsorted(row[order], row[order])
+        ends = np.ones((len(places), column.max(initial=0) + 1, 2))
+        ends[row, column] = intervals.select("lower", "upper").to_numpy()
+        below = self.on_ladders.take(places).cdf(ends.reshape(len(places), 2 * ends.shape[1])).reshape(ends.shape)
+        return (below[row, column, 1] - below[row, column, 0]).clip(0, 1)
 
     def noting(self, note: str, where: Bools) -> Self:
         return replace(self, notes=_with_flag(self.notes, note, where))

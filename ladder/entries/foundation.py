@@ -18,6 +18,7 @@ from ladder.entries.series_panel import SeriesPanel
 from ladder.entries.weights import fingerprint, needing
 from ladder.store.cache import cached, digest
 from ladder.support.arrays import Floats, Ints
+from ladder.support.errors import LadderError
 
 VARIANTS = ("", "-median", "-spread")
 NAMES = [name + variant for name in CHECKPOINTS for variant in VARIANTS]
@@ -81,7 +82,10 @@ def _quantiles(
         # Centred and scaled in double precision: the models work in single.
         terms = np.array([(histories[place][-1], np.nanstd(histories[place])) for place in batch])
         scaled = [(histories[place] - last) / sd for place, (last, sd) in zip(batch, terms, strict=True)]
-        answers = pretrained.load(checkpoint)(scaled, steps[batch[0]])[:, -1] * terms[:, 1:] + terms[:, :1]
+        try:
+            answers = pretrained.load(checkpoint)(scaled, steps[batch[0]])[:, -1] * terms[:, 1:] + terms[:, :1]
+        except (RuntimeError, MemoryError) as error:  # as torch reports a lack of memory
+            raise LadderError(f"{checkpoint.name} failed: {error!r}.") from error
         return [json.dumps(each) for each in answers.tolist()]
 
     with needing("foundation", checkpoint.name, offline=checkpoint.offline):

@@ -12,11 +12,12 @@ from ladder.entries.entry import Entry
 from ladder.entries.panel import Panel
 from ladder.market.benchmark import FAIR_RULE, EmptyBids
 from ladder.pipelines.backtest_result import Backtest
-from ladder.pipelines.scoring import LADDERS, Findings, Repeats, Scorecard
+from ladder.pipelines.scoring import LADDERS, Findings, Scorecard
 from ladder.scoring.leaderboard import Lineup
+from ladder.scoring.sheets import LastScores
 from ladder.store.database import Store
 from ladder.store.view import View
-from ladder.support import clock, progress
+from ladder.support import clock
 from ladder.support.arrays import Ints
 from ladder.support.errors import InputError, LadderError
 from ladder.tasks.task import Task
@@ -40,39 +41,34 @@ def run_backtest(
     asked = _named_entries(task, view, named, found) if named else task.entries(view)
     if not asked and found.failures:
         raise next(iter(found.failures.values()))
-    entries = [
-        *asked,
-        *(task.entry(view, name) for name in task.references if name not in [each.name for each in asked]),
-    ]
-    repeats: Repeats = {}
-    for read in progress.track(reads, "Scoring reads", len(reads)) if len(reads) > 1 else reads:
-        card, working = (
-            Scorecard(task, empty_bids, repeats),
-            [each for each in entries if each.name not in found.failures],
-        )
+    references = [task.entry(view, name) for name in task.references if name not in [each.name for each in asked]]
+    last_scores: LastScores = {}
+    for read in reads:
+        card = Scorecard(task, empty_bids, last_scores)
+        working = [each for each in (*asked, *references) if each.name not in found.failures]
         for panel in task.panels(view, read, min(last or date.max, view.as_of.date() + timedelta(days=1))):
             card.add(panel, _wanted(task, panel, first, last), working, open_ended=last is None)
         found.take_in(card.finish())
+        for why, count in task.unmatched_ladders(view, read, first, last).items():
+            found.left_out[LADDERS, why] += count
         gc.collect(1)  # a read leaves large arrays in cycles, which are too few to set off a collection
-        found.left_out.update({(LADDERS, why): n for why, n in task.unmatched_ladders(view, read, first, last).items()})
 
     scored = {sheet.entry for sheet in found.scores} - found.failures.keys()
-    silent = [each.name for each in asked if each.name not in scored and each.name not in found.failures]
-    lacking = silent if named else [name for name in silent if name == task.leader]
-    is_missing_inputs = _misses(found, [each.name for each in asked] if named else [task.leader])
-    hint = task.read_that_would_work(view, reads[-1], first, last) if is_missing_inputs else None
+    expected = [each.name for each in asked] if named else [task.leader]
+    silent = [name for name in expected if name not in scored and name not in found.failures]
     problems = [f"{name} could not run: {str(error).rstrip('.')}" for name, error in found.failures.items()]
     problems += [
-        f"{name} has no forecast: {_main_reason(found, name)}" for name in lacking if name not in task.references
+        f"{name} has no forecast: {_main_reason(found, name)}" for name in silent if name not in task.references
     ]
+    hint = task.read_that_would_work(view, reads[-1], first, last) if _misses(found, expected) else None
     lineup = _lineup(task, asked, scored, found, is_named=bool(named))
     result = Backtest(task, reads, lineup, found, view.simulated, problems=problems, hints=[hint] if hint else [])
-    if not scored.intersection(each.name for each in asked):
-        for failure in found.failures.values():
-            raise failure
-    elif lineup.main_cases(result.table).any():
+    is_any_scored = any(each.name in scored for each in asked)
+    if is_any_scored and lineup.main_cases(result.table).any():
         return result
-    raise LadderError(_nothing_scored(result, [*lineup.case_setters, *lacking], first, last))
+    if found.failures and not is_any_scored:
+        raise next(iter(found.failures.values()))
+    raise LadderError(_nothing_scored(result, [*lineup.case_setters, *silent], first, last))
 
 
 def _named_entries(task: Task, view: View, named: Sequence[str | type], found: Findings) -> list[Entry]:

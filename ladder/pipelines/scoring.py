@@ -1,27 +1,23 @@
 """Forecasts scored case by case, with a count of what was left out and why."""
 
-import zlib
 from collections import Counter, defaultdict
 from collections.abc import Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 import numpy as np
 import polars as pl
 
-from ladder.calibration.distributions import Normal
 from ladder.entries.entry import Entry, Forecaster
 from ladder.entries.forecast import Forecast
 from ladder.entries.panel import Panel
 from ladder.market.benchmark import FAIR_RULE, EmptyBids
 from ladder.market.books import Books
 from ladder.scoring import reliability
-from ladder.scoring.buckets import score_outcomes
 from ladder.scoring.ladders import LadderScorer, settle, with_profit
-from ladder.scoring.proper import seeded_draws
+from ladder.scoring.sheets import LastScores, SheetMaker, identities
 from ladder.scoring.table import CASE, ScoreSheet, case_columns
-from ladder.store.cache import digest
 from ladder.store.tables import DATE, NUMBER, TEXT, TIME, Schema
 from ladder.support import progress
 from ladder.support.arrays import Floats, Ints
@@ -42,8 +38,6 @@ ORDERS: Schema = {
     "contracts": pl.Int64(),
     **dict.fromkeys(("limit_price", "order_fee", "probability", "edge", "profit", "variance"), NUMBER),
 }
-# By entry and quantity: a mark of its last forecast, and its scores. Most reads bring a simple entry no news.
-Repeats = dict[tuple[str, str], tuple[bytes, tuple[pl.DataFrame, pl.DataFrame]]]
 
 
 @dataclass
@@ -84,8 +78,9 @@ class _Tradable(NamedTuple):
 class Scorecard:
     """Collects the scores of the panels of one read. An entry that fails is noted, and the others go on."""
 
-    def __init__(self, task: Task, empty_bids: EmptyBids = FAIR_RULE, repeats: Repeats | None = None) -> None:
-        self._task, self._empty_bids, self._repeats = task, empty_bids, {} if repeats is None else repeats
+    def __init__(self, task: Task, empty_bids: EmptyBids = FAIR_RULE, last: LastScores | None = None) -> None:
+        self._task, self._empty_bids = task, empty_bids
+        self._last_scores = {} if last is None else last
         self._tradable: dict[str, list[_Tradable]] = defaultdict(list)
         self.found = Findings()
 
@@ -102,14 +97,9 @@ class Scorecard:
         is_scored[settled.filter(pl.col("why_unscored").is_null())["place"]] = True
         # Those with no outcome too: `predict` would have spent some of the date's stake on them.
         quoted = settled.filter(pl.col("quoted") > 0)["row"].to_numpy()
-        found.has_quotes |= bool(len(quoted))
-        for entry in (each for each in entries if each.pools and len(quoted)):
-            forecast = forecaster.forecast(entry, needed := np.union1d(rows[is_scored], quoted))
-            books, winners = forecaster.market.books(quoted), settle(forecaster.market, quoted, observed[quoted])
-            tradable = _Tradable(
-                forecast.take(np.searchsorted(needed, quoted)), books, winners, _identities(panel, quoted)
-            )
-            self._tradable[entry.name].append(tradable)
+        if len(quoted):
+            found.has_quotes = True
+            self._keep_tradable(forecaster, rows[is_scored], quoted, observed, entries)
         if is_scored.any():
             cases = panel.cases[rows].with_columns(is_scored=is_scored)
             awaited = pl.col("is_scored").any().over("subject")
@@ -117,6 +107,21 @@ class Scorecard:
                 awaited &= pl.col("date") <= pl.col("date").filter("is_scored").max()
             found.left_out[EVERY_ENTRY, "no outcome is stored"] += cases.filter(awaited & ~pl.col("is_scored")).height
             self._score(forecaster, rows[is_scored], truth, observed, entries)
+
+    def _keep_tradable(
+        self, forecaster: Forecaster, scored: Ints, quoted: Ints, observed: Floats, entries: Sequence[Entry]
+    ) -> None:
+        both = np.union1d(scored, quoted)  # so that each pool is worked out once
+        for entry in (each for each in entries if each.pools):
+            forecast = forecaster.forecast(entry, both).take(np.searchsorted(both, quoted))
+            books, winners = forecaster.market.books(quoted), settle(forecaster.market, quoted, observed[quoted])
+            self._tradable[entry.name].append(_Tradable(forecast, books, winners, identities(forecaster.panel, quoted)))
+
+    def _name_the_disputed(self, disputed: pl.DataFrame) -> None:
+        display = self._task.display
+        for event, value, *bounds in disputed.select("event_ticker", "observed", *display.shown_bounds()).rows():
+            said = f"{event} paid {display.label(*bounds)}, but the observation is {display.written(value)}"
+            self.found.disputes[event] = said
 
     def _name_the_implausible(self, settled: pl.DataFrame) -> None:
         implausible = settled.filter("is_implausible").select("event_ticker", "value", "plausible_from", "plausible_to")
@@ -127,47 +132,13 @@ class Scorecard:
     def _score(
         self, forecaster: Forecaster, rows: Ints, truth: Floats, observed: Floats, entries: Sequence[Entry]
     ) -> None:
-        panel, display, outcomes = forecaster.panel, self._task.display, truth[rows]
-        outrun = forecaster.has_outrun_quotes(rows)
+        panel, outrun = forecaster.panel, forecaster.has_outrun_quotes(rows)
         on_ladders = LadderScorer(forecaster.market, rows, observed[rows], self._empty_bids, outrun)
-        for event, value, *bounds in on_ladders.disputed.select(
-            "event_ticker", "observed", *display.shown_bounds()
-        ).rows():
-            said = f"{event} paid {display.label(*bounds)}, but the observation is {display.written(value)}"
-            self.found.disputes[event] = said
-        cases = _identities(panel, rows).with_columns(outcome=pl.Series(outcomes, nan_to_null=True))
-        draws, groups = _draws(cases), _groups(panel, self._task.resample)[rows]
-
-        def against_outcomes(entry: Entry, forecast: Forecast) -> tuple[pl.DataFrame, pl.DataFrame]:
-            judged, given = (
-                np.where(forecast.covered & (not entry.ladders_only), outcomes, np.nan),
-                forecast.distribution,
-            )
-            key, mark = (entry.name, cases["quantity"][0]), b""
-            if panel.has_fixed_buckets and type(given) is Normal:
-                mark = digest(data=np.stack([draws, judged, given.location, given.scale]).tobytes())
-            if not mark or key not in self._repeats or self._repeats[key][0] != mark:
-                scores, rungs = score_outcomes(panel, rows, given, judged, draws)
-                tally = reliability.tally(entry.name, reliability.THRESHOLDS, rungs, groups)
-                self._repeats[key] = mark, (pl.DataFrame(scores, nan_to_null=True).filter(forecast.covered), tally)
-            return self._repeats[key][1]
-
-        def scored(entry: Entry, forecast: Forecast) -> tuple[ScoreSheet, pl.DataFrame]:
-            scores, thresholds = against_outcomes(entry, forecast)
-            ladder_scores, rungs = on_ladders.score(forecast)
-            measures = pl.DataFrame(
-                {name: each[forecast.covered] for name, each in forecast.measures.items()}, nan_to_null=True
-            )
-            covered = np.flatnonzero(forecast.covered).astype(np.int32)
-            sheet = ScoreSheet(entry.name, cases, covered, scores.with_columns(*measures), ladder_scores)
-            tallies = [thresholds, reliability.tally(entry.name, reliability.LADDERS, rungs, groups)]
-            return sheet, pl.concat(tallies)
-
-        pending: list[Future[tuple[ScoreSheet, pl.DataFrame]]] = []
+        self._name_the_disputed(on_ladders.disputed)
+        maker = SheetMaker(panel, rows, truth[rows], on_ladders, self._task.resample, self._last_scores)
+        working, pending = [each for each in entries if each.name not in self.found.failures], []
         with ThreadPoolExecutor(2) as workers:  # one entry is scored while the next forecasts
-            for entry in progress.track(entries, "Scoring entries", len(entries)):
-                if entry.name in self.found.failures:
-                    continue
+            for entry in progress.track(working, f"Scoring the read {panel.read}", len(working)):
                 try:
                     forecast = forecaster.forecast(entry, rows)
                 except LadderError as error:
@@ -175,9 +146,9 @@ class Scorecard:
                     continue
                 self._count(entry.name, forecast)
                 if forecast.covered.any():
-                    pending.append(workers.submit(scored, entry, forecast))
-        for part, tallies in (each.result() for each in pending):
-            self.found.scores.append(part)
+                    pending.append(workers.submit(maker.score, entry, forecast))
+        for sheet, tallies in (each.result() for each in pending):
+            self.found.scores.append(sheet)
             self.found.tallies.append(tallies)
 
     def _count(self, name: str, forecast: Forecast) -> None:
@@ -213,22 +184,3 @@ def _with_profits(sheet: ScoreSheet, orders: pl.DataFrame) -> ScoreSheet:
     )
     joined = sheet.on_ladders.join(profits, on="place", how="full", coalesce=True)
     return sheet._replace(on_ladders=joined.with_columns(pl.col("^kelly_.*$").fill_null(0)))
-
-
-def _identities(panel: Panel, rows: Ints) -> pl.DataFrame:
-    closes = {"close_time": "close_at"} if "close_at" in panel.cases.columns else {}
-    return panel.cases[rows].select(*CASE, read=pl.lit(panel.read), **closes)
-
-
-def _groups(panel: Panel, resample: str) -> Ints:
-    """A number for each case's date, or question, that is the same in every panel."""
-    values = panel.cases[resample]
-    return (values.to_physical() if resample == "date" else values.rank("dense")).to_numpy().astype(int)
-
-
-def _draws(cases: pl.DataFrame) -> Floats:
-    names = cases["subject"] + cases["quantity"]
-    if "close_time" in cases.columns:
-        names += cases["close_time"].dt.strftime("%H")
-    seeds = names.replace_strict({name: zlib.crc32(name.encode()) for name in names.unique()}, return_dtype=pl.Int64)
-    return seeded_draws((seeds * 100_000 + cases["date"].to_physical()).to_numpy())

@@ -104,8 +104,7 @@ def _latest_row(chart: Chart, now: datetime) -> list[tuple[Any, ...]]:
 def bar_jobs(context: Context, symbols: Sequence[str], interval: Interval = HOURLY) -> Iterator[Job]:
     """A symbol with a colon is a user's own feed. They come after the quotes, so that ours is the newer price."""
     for symbol in dict.fromkeys(symbol for symbol in symbols if ":" not in symbol):
-        item = symbol if interval.name == HOURLY.name else f"{symbol} {interval.name}"
-        whole = Span(item, context.now - interval.reach, context.now)
+        whole = Span(f"{symbol} {interval.name}", context.now - interval.reach, context.now)
         for span in context.coverage.gaps("yahoo", whole, interval.reach):
             size = BYTES_PER_BAR * (span.end - span.start).total_seconds() / interval.seconds
             work = partial(_fetch, context, symbol, span, interval)

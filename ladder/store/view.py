@@ -109,19 +109,19 @@ class View:
         """As `versions`, with only the newest version of each fact."""
         return self.versions(table, series, first, last).unique(table.identity, keep="last", maintain_order=True)
 
-    def opens(self, symbol: str) -> pl.DataFrame:
-        """`time`, `price` and `available_at` of each bar's first open: all that is known of a bar before it ends.
+    def bars_and_opens(self, symbol: str) -> tuple[pl.DataFrame, pl.DataFrame]:
+        """A symbol's versions, and the `time`, `price` and `available_at` of each bar's first open.
 
-        An open is as late after the bar's start as the whole bar was after its end.
+        That is all that is known of a bar before it ends. It is as late after the start as the bar was after its end.
         """
-        bars = whole_store(self.store).scan(BARS).filter(pl.col("symbol") == symbol)
+        stored = self.remembered("bars", lambda: whole_store(self.store).versions(BARS))
+        bars, is_known = stored.filter(pl.col("symbol") == symbol), pl.col("available_at") <= self.as_of
+        is_first = pl.any_horizontal(pl.col(name).ne_missing(pl.col(name).shift()) for name in BARS.position)
         length = pl.col("end_time") - pl.col("start_time")
-        return (
-            bars.filter(pl.struct("end_time", "start_time").is_first_distinct(), pl.col("open").is_not_null())
-            .select(time="start_time", price="open", available_at=pl.col("available_at") - length)
-            .filter(pl.col("available_at") <= self.as_of)
-            .collect()
+        opens = bars.filter(is_first, pl.col("open").is_not_null()).select(
+            time="start_time", price="open", available_at=pl.col("available_at") - length
         )
+        return bars.filter(is_known), opens.filter(is_known)
 
     def _month(self, table: Table, month: date) -> pl.DataFrame:
         start = pl.lit(month).cast(table.schema[table.axis])

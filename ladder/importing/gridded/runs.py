@@ -52,7 +52,7 @@ def read_grids(paths: Sequence[Path], options: GridOptions, catalog: Catalog) ->
             "Import them together with the run's other steps, or with its temperatures."
         )
     if tables[FORECASTS.name].is_empty():
-        notes.append("it covers no whole climate day, so it gives no high or low until more steps are imported")
+        notes.append("it covers no whole climate day, so it gives a trace and no high or low")
     sheets = {name: Sheet(paths[0], _labelled(rows, options, catalog)) for name, rows in tables.items() if rows.height}
     last = list(sheets)[-1]
     return sheets | {last: Sheet(paths[0], sheets[last].rows, notes=notes)}

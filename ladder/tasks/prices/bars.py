@@ -53,12 +53,12 @@ class HourlyBars:
         self._log_close = np.append(np.log(self.close), np.nan)
         self._body = np.append(np.log(self.close / bars["open"].to_numpy()), np.nan)
         self._slot = np.append(slot_of(hours_on_the_clock(bars["end_time"], zone)), 0)
-        self._is_whole_hour = np.append((bars["length"] > WHOLE_HOUR) | bars["open"].is_null(), False)
-        self._is_whole_hour[1:-1] &= np.diff(self.end) != HOUR // 2
+        is_a_half = bars["length"].is_between(SHORTEST_HOURLY_BAR - ON_THE_CLOCK, WHOLE_HOUR)
+        self._is_whole_hour = np.append(~is_a_half, False)
         # What is known changes only when a bar arrives, so each window is worked out once, for all reads and leads.
         self._arrivals = np.unique(self.known)
         self._signals = np.full((len(Signals._fields), len(self._arrivals) + 1), np.nan)
-        self._variance = np.full((len(self._arrivals) + 1, SLOTS), np.nan)
+        self._variance = np.zeros((len(self._arrivals) + 1, SLOTS))  # it takes memory only where it is written
         self._is_worked_out = np.arange(len(self._arrivals) + 1) == 0
 
     def last(self, reads: Ints, count: int) -> Ints:
@@ -89,7 +89,8 @@ class HourlyBars:
             enough = places[:, -FEWEST_BARS] >= 0
             self._signals[:, part[enough]], self._variance[part[enough]] = read_window(self._window(places[enough]))
             self._is_worked_out[part] = True
-        return Signals(*self._signals[:, arrived]), self._variance[arrived]
+        signals = Signals(*self._signals[:, arrived])
+        return signals, np.where(np.isnan(signals.median_move)[:, None], np.nan, self._variance[arrived])
 
     def _window(self, places: Ints) -> Window:
         move, later = np.diff(self._log_close[places]), places[:, 1:]

@@ -27,7 +27,8 @@ FAULTY_PRICE = 0.03  # in log price. A fresh price this far from the market's is
 # half an hour or more from their close, none was over 1.5 off. The price may be at fault as well as the book.
 PLAINLY_WRONG, MOST_DOUBT = (1.5, 2.5), 0.5
 OUTRUN_SHARE = 0.2  # of the variance that was still to come when the quotes were taken
-LEAST_TAIL = 0.005
+MOST_UNSEEN = 0.995
+LEAST_TAIL = 0.005  # half a tick
 ONE_SD = (0.1587, 0.5, 0.8413)  # the quantiles of a mean, and of one SD from it
 
 
@@ -65,7 +66,7 @@ class PriceForecaster(Forecaster):
         assert isinstance(model, StudentT)
         (_, quoted_at), price_time = self._quote_times(rows), panel.newest.time[rows]
         unseen_share = zero_filled(ratio(panel.usual_variance(rows, price_time, quoted_at), panel.variance_left(rows)))
-        unseen_share = unseen_share.clip(0, 1 - LEAST_TAIL)
+        unseen_share = unseen_share.clip(0, MOST_UNSEEN)
         priors = [each.basis for each in panel.underlyings.values()]
         drift, noise = np.array([(each.drift, each.noise) for each in priors])[panel.underlying_of[rows]].T
         to_come = np.hypot(model.scale * np.sqrt(1 - unseen_share), noise)

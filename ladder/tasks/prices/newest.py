@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ladder.catalog.underlyings import Underlying
-from ladder.store.tables import BARS, TIME
+from ladder.store.tables import TIME
 from ladder.store.view import View
 from ladder.support.arrays import Bools, Floats, Ints
 from ladder.tasks.prices.bars import HOUR, MINUTE, HourlyBars
@@ -31,11 +31,11 @@ class Symbol:
     """All that a view knows of one symbol's price."""
 
     def __init__(self, view: View, name: str, underlying: Underlying) -> None:
-        self.bars = view.versions(BARS, pl.DataFrame({"symbol": [name]}))
+        self.bars, opens = view.bars_and_opens(name)
         self.hourly = HourlyBars(self.bars, underlying.timezone, underlying.trades_at_weekends)
         closes = self.bars.select(time="end_time", price="close", available_at="available_at")
         # Of several prices for one moment, a close outranks an open, and then the later word stands.
-        prices = pl.concat([view.opens(name).with_columns(is_close=False), closes.with_columns(is_close=True)])
+        prices = pl.concat([opens.with_columns(is_close=False), closes.with_columns(is_close=True)])
         prices = prices.sort("time", "is_close", "available_at", maintain_order=True)
         self._time, self._known = (prices[each].to_physical().to_numpy() for each in ("time", "available_at"))
         self._price = prices["price"].to_numpy()

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 
 from ladder.calibration.distributions import Distribution, LogOf, Normal, StudentT
-from ladder.calibration.hourly_moves import SLOTS, Signals, variance_between, without_weekends
+from ladder.calibration.hourly_moves import SLOTS, Signals, since_midnight, variance_between, without_weekends
 from ladder.catalog import Catalog
 from ladder.catalog.underlyings import Underlying
 from ladder.entries.forecast import Forecast
@@ -130,7 +130,7 @@ class PricePanel(SeriesPanel):
         by_half_hour = np.full((self.cases.height, SLOTS), np.nan)
         for rows, key in self.by_underlying(np.flatnonzero(np.isfinite(self.last_price))):
             signals[:, rows], by_half_hour[rows] = self.symbols[key].hourly.signals(self.reads[rows])
-        return Signals(*signals), by_half_hour
+        return Signals(*signals), since_midnight(by_half_hour)
 
     @property
     def signals(self) -> Signals:
@@ -154,7 +154,7 @@ class PricePanel(SeriesPanel):
         offset = self._utc_offset[rows]
         hours = (each / HOUR + offset for each in (start, end))
         trading_hours = (np.where(self._never_shuts[rows], each, without_weekends(each, offset)) for each in hours)
-        return variance_between(self._read_windows[1][rows], *trading_hours)
+        return variance_between(self._read_windows[1], rows, *trading_hours)
 
     def variance_left(self, rows: Ints) -> Floats:
         """From the newest price to the close."""
