@@ -215,6 +215,14 @@ def test_a_book_that_has_seen_a_newer_price_gets_no_order(live, monkeypatch, sub
         assert table["edge"].count() or moves == 12
 
 
+def test_a_feed_that_is_ten_minutes_late_still_buys_a_sure_rung_at_sixty_cents(live, monkeypatch):
+    monkeypatch.setitem(mock_prices.BOOKS, "most", 0.58)
+    for minute in (3, 28, 59):
+        orders = live("gold", minute).drop_nulls("side")
+        assert set(orders["side"]) == {"yes"}
+        assert orders["model_probability"].min() > 0.8
+
+
 def test_a_live_read_is_replayed_whatever_is_fetched_later(live, cli, clock):
     shown = live("gold", 7)
     clock.shift(3 * HOUR)

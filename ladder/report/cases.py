@@ -13,7 +13,7 @@ from ladder.report.grid import Columns, Grid
 from ladder.scoring.table import CASE
 from ladder.support.errors import some_of
 
-MOST_LISTED, MOST_MISSES = 12, 10
+MOST_LISTED, MOST_MISSES, MOST_SUBJECTS = 12, 10, 100
 
 
 def worst_misses(result: Backtest) -> Grid:
@@ -54,7 +54,8 @@ def coverage(result: Backtest) -> Grid:
     return Grid.of(
         "Data coverage",
         {title: itemgetter(name) for title, name in names.items()},
-        spans.head(100).iter_rows(named=True),
+        spans.head(MOST_SUBJECTS).iter_rows(named=True),
+        f"And {spans.height - MOST_SUBJECTS:,} more: see scores.csv." if spans.height > MOST_SUBJECTS else "",
     )
 
 

@@ -20,7 +20,7 @@ from ladder.support.arrays import Bools, Floats, Ints
 from ladder.trading.policy import Reason
 from ladder.trading.priced import LONG_SHOT, LONGEST_HOLD, MEMORY, PricedLadders
 
-# For the reads at which the model's worth has not been measured: it is assumed to add little.
+# For the reads at which no worth of the model has been shown: it is assumed to add little.
 WARY_PRIOR = PoolPrior(guess=Powers(market=0.95, model=0.08, ageing=0.05), sd=Powers(0.08, 0.06, 0.1))
 PROVEN = 3.0  # standard errors
 # Until it is proven, a model is not traded on if it has lost half of its prior power, or lags far more than `blend`

@@ -1,4 +1,4 @@
-"""Yahoo's charts, and Kalshi's price events on the same prices. The books are fair, unless a test shifts them."""
+"""Yahoo's charts, and Kalshi's price events on the same prices. The books are fair, unless a test spoils them."""
 
 from datetime import UTC, datetime
 from functools import cache, partial
@@ -17,7 +17,7 @@ FIRST_MINUTE = int(datetime(2024, 1, 1, tzinfo=UTC).timestamp()) // 60
 HOURLY_SD = 0.002
 FUTURES_DELAY = 600
 HOURLY_SERIES = ("KXINXU", "KXNASDAQ100U", "KXBTC", "KXBTCD", "KXETH", "KXETHD")
-BOOKS = {"shift": 0.0}  # in log price, of the books that are open now
+BOOKS = {"shift": 0.0, "most": 0.98}  # of those that are open now: a shift in log price, and the highest bid
 DELAYS = {}  # in seconds, by symbol
 
 
@@ -59,10 +59,10 @@ def yahoo(path, query):
 
 
 def _fair_bid(lower, upper, closes, moment):
-    shift = BOOKS["shift"] if now() - moment < HOUR / 600 else 0
+    shift, most = BOOKS.values() if now() - moment < HOUR / 600 else (0, 0.98)
     to_come = NormalDist(log(price(moment.timestamp())) + shift, HOURLY_SD * sqrt(max((closes - moment) / HOUR, 1e-4)))
     chance = to_come.cdf(log(upper)) - (to_come.cdf(log(lower)) if lower else 0)
-    return min(max(round(chance - 0.01, 2), 0), 0.98)
+    return min(max(round(chance - 0.01, 2), 0), most)
 
 
 @cache

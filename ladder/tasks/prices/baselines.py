@@ -13,7 +13,7 @@ def copy(panel: PricePanel, rows: Ints) -> Forecast:
 
 
 def climatology(panel: PricePanel, rows: Ints) -> Forecast:
-    """Lognormal at the last price, with the size of every past move over the same window."""
+    """Lognormal at the newest price, with the size of every past move over the same window."""
     count, _, squares = (each[rows] for each in panel.past_moves(np.inf))
     sd = np.sqrt(ratio(squares.clip(0), np.where(count >= FEWEST_MOVES, count, 0)))
     return panel.forecast(rows, Normal(np.log(panel.last_price[rows]), sd), NO_SPREAD)
