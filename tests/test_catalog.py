@@ -138,3 +138,10 @@ def test_an_import_takes_settings_aloud_and_never_over_the_users_own(cli, home, 
     assert "fees: {taker_rate: 0.035}" in cli("import", tmp_path / "markets.yaml").err
     assert (str(catalog().fees.taker_rate), str(catalog().fees.rounding)) == ("0.035", "0.01")
     assert (home / "markets.yaml").read_text() == own
+
+
+@pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf"])
+def test_an_empty_markets_file_changes_nothing_and_says_nothing(cli, home, caplog, content):
+    without = cli("status")
+    (home / "markets.yaml").write_bytes(content)
+    assert (cli("status").out, caplog.text) == (without.out, "")

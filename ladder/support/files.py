@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import logging
 import os
 import zlib
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """A user's text file, perhaps gzipped, in any encoding that editors and spreadsheets save by default."""
     from bs4.dammit import UnicodeDammit
 
+    logging.getLogger("bs4.dammit").disabled = True  # it warns of an empty file as undecodable
     # It tries the encoding of a byte-order mark, and then these in order.
     text = UnicodeDammit(_read_bytes(path, limit), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
