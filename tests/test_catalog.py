@@ -142,6 +142,6 @@ def test_an_import_takes_settings_aloud_and_never_over_the_users_own(cli, home, 
 
 @pytest.mark.parametrize("content", [b"", b"\xef\xbb\xbf"])
 def test_an_empty_markets_file_changes_nothing_and_says_nothing(cli, home, caplog, content):
-    without = cli("status")
+    without = cli("status", status=1)
     (home / "markets.yaml").write_bytes(content)
-    assert (cli("status").out, caplog.text) == (without.out, "")
+    assert (cli("status", status=1), caplog.text) == (without, "")
